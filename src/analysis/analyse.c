@@ -29,35 +29,6 @@ static bool has_data(const struct ws_measurement *measurement, int type, struct 
     return ws_has_reported_percentages(&measurement->counts, type, window);
 }
 
-static struct ws_error *add_topdown(struct ws_arena *arena, struct ws_view *view,
-                                    struct ws_window window, enum ws_tree_source source,
-                                    ws_topdown_list *topdowns)
-{
-    struct ws_topdown *topdown = WS_APPEND(arena, *topdowns, (struct ws_topdown){0});
-    if (!topdown)
-        return &ws_enomem;
-    WS_TRY(ws_topdown_evaluate(arena, view, window, source, topdown, NULL));
-    return ws_apply_self_check_to_part(arena, view, topdown);
-}
-
-static struct ws_error *add_breakdowns(struct ws_arena *arena, struct ws_view *view,
-                                       enum ws_tree_source source, bool intervals,
-                                       struct ws_result *result)
-{
-    const struct ws_measurement *measurement = view->measurement;
-    struct ws_window whole = result->whole.window;
-    for (size_t scope = 0; scope < measurement->counts.scopes.count; scope++) {
-        struct ws_window window = {.scope = (int)scope, .first = whole.first, .end = whole.end};
-        if (has_data(measurement, view->type, window))
-            WS_TRY(add_topdown(arena, view, window, source, &result->scopes));
-    }
-    for (size_t slice = 0; intervals && slice < measurement->counts.slice_ends.count; slice++) {
-        struct ws_window window = {.scope = WS_ALL_SCOPES, .first = slice, .end = slice + 1};
-        WS_TRY(add_topdown(arena, view, window, source, &result->intervals));
-    }
-    return NULL;
-}
-
 static void withhold_if_ambiguous(struct ws_arena *arena, const struct ws_core_choice *choice,
                                   struct ws_topdown *topdown)
 {
@@ -70,6 +41,45 @@ static void withhold_if_ambiguous(struct ws_arena *arena, const struct ws_core_c
         ws_metric_withdraw(node, reason);
     topdown->verdict = (struct ws_verdict){.reason = reason};
     topdown->impossible = false;
+}
+
+/* Evaluates parts of one core type's counts. */
+struct part_evaluator {
+    struct ws_view view;
+    enum ws_tree_source source;
+    const struct ws_core_choice *choice;
+};
+
+static struct ws_topdown evaluate_part(struct ws_arena *arena, struct part_evaluator *evaluator,
+                                       struct ws_window window)
+{
+    struct ws_topdown topdown;
+    struct ws_error *error =
+        ws_topdown_evaluate(arena, &evaluator->view, window, evaluator->source, &topdown, NULL);
+    if (!error)
+        error = ws_apply_self_check_to_part(arena, &evaluator->view, &topdown);
+    if (error)
+        ws_arena_fail(arena);
+    ws_error_destroy(error);
+    withhold_if_ambiguous(arena, evaluator->choice, &topdown);
+    return topdown;
+}
+
+static struct ws_topdown evaluate_interval(void *evaluator, struct ws_arena *arena, size_t index)
+{
+    return evaluate_part(arena, evaluator, ws_slice_window(WS_ALL_SCOPES, index));
+}
+
+static void add_scopes(struct ws_arena *arena, struct part_evaluator *evaluator,
+                       struct ws_result *result)
+{
+    const struct ws_measurement *measurement = result->measurement;
+    struct ws_window window = result->whole.window;
+    for (window.scope = 0; (size_t)window.scope < measurement->counts.scopes.count;
+         window.scope++) {
+        if (has_data(measurement, result->type, window))
+            WS_PUSH(arena, result->scopes, evaluate_part(arena, evaluator, window));
+    }
 }
 
 static struct ws_error *analyse_type(struct ws_arena *arena, const struct ws_core_choice *choice,
@@ -89,14 +99,16 @@ static struct ws_error *analyse_type(struct ws_arena *arena, const struct ws_cor
     withhold_if_ambiguous(arena, choice, &result->whole);
     ws_weigh_core_type(arena, &view, result);
     ws_add_result_warnings(arena, &view, choice, reported, result);
-    WS_TRY(add_breakdowns(arena, &view, source,
-                          whole && measurement->counts.slicing == WS_SLICES_INTERVALS, result));
+    struct part_evaluator *parts =
+        WS_CLONE(arena, (struct part_evaluator){.view = view, .source = source, .choice = choice});
+    if (!parts)
+        return &ws_enomem;
+    add_scopes(arena, parts, result);
+    if (whole && measurement->counts.slicing == WS_SLICES_INTERVALS)
+        result->intervals = (struct ws_intervals){
+            .count = window.end, .evaluate = evaluate_interval, .source = parts};
     if (whole)
         WS_TRY(ws_analyse_regions(arena, choice->core, result));
-    WS_EACH (topdown, result->intervals)
-        withhold_if_ambiguous(arena, choice, topdown);
-    WS_EACH (topdown, result->scopes)
-        withhold_if_ambiguous(arena, choice, topdown);
     return ws_arena_error(arena);
 }
 
@@ -154,7 +166,7 @@ static struct ws_error *analyse_counts(struct ws_arena *arena, struct ws_catalog
         describe_core(arena, choice, result);
         WS_TRY(analyse_type(arena, choice, window, result));
         if (type < saved->count)
-            ws_restore_saved(choice->core, &saved->at[type], result);
+            ws_restore_saved(arena, choice->core, &saved->at[type], result);
         WS_TRY(ws_answer_plain_counts(arena, catalog, choice, result));
         if (result->hotspots)
             ws_restore_hotspots(choice->core, result->hotspots);

@@ -50,8 +50,32 @@ static void restore_topdowns(const struct ws_core *core, const ws_topdown_list *
         restore_topdown(core, &saved->at[i], &fresh->at[i]);
 }
 
-void ws_restore_saved(const struct ws_core *core, const struct ws_result *saved,
-                      struct ws_result *fresh)
+struct interval_restorer {
+    const struct ws_core *core;
+    ws_topdown_list saved;
+    struct ws_intervals fresh;
+};
+
+static struct ws_topdown restore_interval(void *source, struct ws_arena *arena, size_t index)
+{
+    const struct interval_restorer *restorer = source;
+    struct ws_topdown topdown = ws_interval_at(arena, &restorer->fresh, index);
+    restore_topdown(restorer->core, &restorer->saved.at[index], &topdown);
+    return topdown;
+}
+
+static void restore_intervals(struct ws_arena *arena, const struct ws_core *core,
+                              const ws_topdown_list *saved, struct ws_intervals *fresh)
+{
+    struct interval_restorer *restorer =
+        WS_CLONE(arena, (struct interval_restorer){.core = core, .saved = *saved, .fresh = *fresh});
+    if (restorer && saved->count == fresh->count)
+        *fresh = (struct ws_intervals){
+            .count = fresh->count, .evaluate = restore_interval, .source = restorer};
+}
+
+void ws_restore_saved(struct ws_arena *arena, const struct ws_core *core,
+                      const struct ws_result *saved, struct ws_result *fresh)
 {
     bool lacks_catalog = saved && saved->catalogs.count && !fresh->catalogs.count;
     bool lacks_the_rest = saved && ws_topdown_known_nodes(&saved->whole) &&
@@ -59,7 +83,7 @@ void ws_restore_saved(const struct ws_core *core, const struct ws_result *saved,
     if (!lacks_catalog && !lacks_the_rest)
         return;
     restore_topdown(core, &saved->whole, &fresh->whole);
-    restore_topdowns(core, &saved->intervals, &fresh->intervals);
+    restore_intervals(arena, core, &saved->saved_intervals, &fresh->intervals);
     restore_topdowns(core, &saved->scopes, &fresh->scopes);
     if (!fresh->title || !ws_strcaseeq(fresh->core, saved->core))
         fresh->title = saved->cpu;

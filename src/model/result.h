@@ -153,6 +153,20 @@ struct ws_topdown {
 };
 typedef WS_VEC(struct ws_topdown) ws_topdown_list;
 
+/* A run can have a million intervals, so each one's result is computed when it is needed. */
+struct ws_intervals {
+    size_t count;
+    /* The result lives in the arena, which fails when memory is out. */
+    struct ws_topdown (*evaluate)(void *source, struct ws_arena *arena, size_t index);
+    void *source;
+};
+
+static inline struct ws_topdown ws_interval_at(struct ws_arena *arena,
+                                               const struct ws_intervals *intervals, size_t index)
+{
+    return intervals->evaluate(intervals->source, arena, index);
+}
+
 /* A node, a metric or an event's rate through time. */
 struct ws_timeline_series {
     const char *name;
@@ -208,7 +222,9 @@ struct ws_result {
     struct ws_topdown whole;
     /* NULL unless the counts were imported, and give no verdict from slots. */
     struct ws_plain_answer *plain_answer;
-    ws_topdown_list intervals;
+    struct ws_intervals intervals;
+    /* Only a result that was read from a file has these, and it has no `intervals`. */
+    ws_topdown_list saved_intervals;
     ws_topdown_list scopes;
     /* One for each region of the counts. */
     WS_VEC(struct ws_region_result) regions;

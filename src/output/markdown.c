@@ -122,7 +122,7 @@ static void put_row(void *context, const struct ws_report_row *row)
 static void put_table(FILE *stream, struct ws_arena *arena, const struct ws_report_table *table)
 {
     struct table_writer writer = {.stream = stream, .table = table};
-    WS_EACH (row, table->rows)
+    WS_EACH (row, (table->sample ? table->sample : table)->rows)
         writer.has_details |= row->details.count || row->nested;
     const char *rule = "";
     WS_EACH (column, table->columns) {

@@ -78,7 +78,7 @@ static void measure_row(void *context, const struct ws_report_row *row)
     for (size_t i = 0; i < row->cells.count; i++) {
         const struct ws_column *column = &layout.table->columns.at[i];
         const bool is_final =
-            (layout.table->generate && ws_is_right_aligned(column)) ||
+            (layout.table->generate && !layout.table->sample && ws_is_right_aligned(column)) ||
             (column->max_width && layout.extents[i].width >= max_width_of(&layout, column));
         if (column->title && !is_final)
             widen(&layout, i, text_of(&layout, row, i));
@@ -277,7 +277,7 @@ void ws_print_table(const struct ws_terminal *terminal, const struct ws_report_t
         if (!ws_is_right_aligned(column))
             layout.indented_column = i;
     }
-    ws_each_row(table, measure_row, &layout);
+    ws_each_row(table->sample ? table->sample : table, measure_row, &layout);
     fit_columns(&layout);
     if (titles && !table->hides_titles)
         print_titles(&layout);

@@ -1,4 +1,5 @@
 /* Tables with a row for each interval, thread, core or cgroup. */
+#include "report/packed_rows.h"
 #include "report/sections.h"
 
 enum {
@@ -9,113 +10,220 @@ enum {
     STREAMED_SCOPE_WIDTH = 16
 };
 
-struct breakdown_row {
+/* One interval or scope. */
+struct entry {
+    /* NULL for an interval, which is named by its time. */
     const char *name;
-    const struct ws_result *result;
-    const struct ws_topdown *topdown;
+    double time;
+    /* How many rows of counts it has. */
+    size_t rows;
 };
-typedef WS_VEC(struct breakdown_row) entry_list;
 
-static void add_count_table(struct ws_report *report, const entry_list *entries, int name_width,
-                            bool with_ipc)
-{
-    struct ws_report_table *table = ws_counts_table(report, name_width);
-    if (!table)
-        return;
-    WS_EACH (entry, *entries) {
-        ws_add_counts(report, table, entry->name, entry->topdown, entry->result->type <= 0);
-        struct ws_cell ipc = ws_metric_cell(ws_metric_values_find(&entry->topdown->metrics, "ipc"));
-        ipc.decimals = 2;
-        if (with_ipc && !isnan(ipc.value))
-            WS_ADD_ROW(report, table, {.text = entry->name}, ipc,
-                       {.prefix = "instructions a cycle"});
-    }
-    ws_add_table(report, table);
-}
+/* A table whose rows are packed, without their names, as the entries are evaluated. */
+struct breakdown {
+    struct ws_report *report;
+    int name_width;
+    bool has_trees;
+    bool with_ipc;
+    struct ws_topdown_columns columns;
+    WS_BUFFER(struct entry) entries;
+    struct ws_packed_rows trees;
+    struct ws_packed_rows counts;
+    /* An empty table with the columns of the counts. */
+    struct ws_report_table *count_table;
+    /* The trees have their counts below them. */
+    bool nests_counts;
+};
 
-static void add_tree_table(struct ws_report *report, const entry_list *entries, int name_width,
-                           const char *title)
+static struct breakdown *new_breakdown(struct ws_report *report, int name_width)
 {
     static const struct ws_metric_value ipc = {.name = "ipc"};
-    struct ws_topdown_columns columns = {0};
-    WS_EACH (entry, *entries)
-        ws_include_nodes(report, &columns, entry->topdown);
-    ws_include_metric(report, &columns, &ipc);
-    struct ws_report_table table = {0};
-    WS_ADD_COLUMNS(report, &table, ws_fixed_name_column(title, name_width));
-    ws_add_topdown_columns(report, &table, &columns);
-    WS_EACH (entry, *entries) {
-        struct ws_report_row *row = WS_ADD_ROW(report, &table, {.text = entry->name});
-        ws_add_topdown_cells(report, row, &columns, entry->topdown);
-        if (entry->result->measurement->run.selection.events) {
-            struct ws_report_table *counts = ws_counts_table(report, name_width);
-            ws_add_counts(report, counts, entry->name, entry->topdown, entry->result->type <= 0);
-            row->nested = counts;
+    struct breakdown *breakdown =
+        WS_CLONE(report->arena, (struct breakdown){.report = report,
+                                                   .name_width = name_width,
+                                                   .trees.arena = report->arena,
+                                                   .counts.arena = report->arena});
+    if (breakdown)
+        ws_include_metric(report, &breakdown->columns, &ipc);
+    return breakdown;
+}
+
+static const char *time_of(struct ws_arena *arena, double time)
+{
+    return ws_format(arena, "%7.3f s", time);
+}
+
+static void add_ipc(struct ws_report *report, struct ws_report_table *table,
+                    const struct ws_topdown *topdown)
+{
+    struct ws_cell ipc = ws_metric_cell(ws_metric_values_find(&topdown->metrics, "ipc"));
+    ipc.decimals = 2;
+    if (!isnan(ipc.value))
+        WS_ADD_ROW(report, table, {.text = ""}, ipc, {.prefix = "instructions a cycle"});
+}
+
+static void add_entry(struct breakdown *breakdown, const struct ws_result *result,
+                      const struct ws_topdown *topdown, const char *name)
+{
+    WS_SCRATCH_ARENA(scratch, breakdown->report->arena);
+    struct ws_report report = {.arena = &scratch};
+    if (breakdown->has_trees) {
+        struct ws_report_row row = {0};
+        WS_ADD_CELLS(&report, &row, {.text = ""});
+        ws_add_topdown_cells(&report, &row, &breakdown->columns, topdown);
+        ws_pack_row(&breakdown->trees, row.cells.at, row.cells.count);
+        breakdown->nests_counts = result->measurement->run.selection.events;
+    }
+    struct ws_report_table counts = {0};
+    if (!breakdown->has_trees || breakdown->nests_counts)
+        ws_add_counts(&report, &counts, "", topdown, result->type <= 0);
+    if (!breakdown->has_trees && breakdown->with_ipc)
+        add_ipc(&report, &counts, topdown);
+    WS_EACH (row, counts.rows)
+        ws_pack_row(&breakdown->counts, row->cells.at, row->cells.count);
+    WS_BUFFER_PUSH(breakdown->report->arena, breakdown->entries,
+                   (struct entry){.name = name, .time = topdown->time, .rows = counts.rows.count});
+}
+
+static struct ws_report_row named_row(const struct ws_packed_rows *packed,
+                                      struct ws_packed_cursor *cursor, const char *name)
+{
+    const struct ws_report_row row = ws_unpack_row(packed, cursor);
+    row.cells.at->text = name;
+    return row;
+}
+
+static void generate_rows(const void *source, ws_row_visitor *visit, void *context)
+{
+    const struct breakdown *breakdown = source;
+    struct ws_packed_cursor trees = {0};
+    struct ws_packed_cursor counts = {0};
+    WS_EACH (entry, breakdown->entries) {
+        WS_SCRATCH_ARENA(scratch, breakdown->report->arena);
+        const char *name = entry->name ? entry->name : time_of(&scratch, entry->time);
+        struct ws_report_table nested = *breakdown->count_table;
+        for (size_t i = 0; i < entry->rows; i++) {
+            const struct ws_report_row row = named_row(&breakdown->counts, &counts, name);
+            if (breakdown->has_trees)
+                ws_add_row(&(struct ws_report){.arena = &scratch}, &nested, row.cells.at,
+                           row.cells.count);
+            else
+                visit(context, &row);
+        }
+        if (breakdown->has_trees) {
+            struct ws_report_row row = named_row(&breakdown->trees, &trees, name);
+            row.nested = breakdown->nests_counts ? &nested : NULL;
+            visit(context, &row);
         }
     }
+}
+
+static void add_table(struct breakdown *breakdown, const char *title)
+{
+    struct ws_report *report = breakdown->report;
+    const struct ws_packed_rows *rows =
+        breakdown->has_trees ? &breakdown->trees : &breakdown->counts;
+    struct ws_report_table *sample = WS_NEW(report->arena, struct ws_report_table, 1);
+    breakdown->count_table = ws_counts_table(report, breakdown->name_width);
+    if (!rows->rows.count || report->arena->failed)
+        return;
+    struct ws_report_table table = {0};
+    if (breakdown->has_trees) {
+        WS_ADD_COLUMNS(report, &table, ws_fixed_name_column(title, breakdown->name_width));
+        ws_add_topdown_columns(report, &table, &breakdown->columns);
+    } else {
+        table = *breakdown->count_table;
+    }
+    ws_add_widest_rows(report, rows, sample);
+    if (breakdown->nests_counts && sample->rows.count)
+        sample->rows.at->nested = breakdown->count_table;
+    table.generate = generate_rows;
+    table.source = breakdown;
+    table.sample = sample;
     ws_add_table(report, &table);
 }
 
-static const char *time_of(struct ws_arena *arena, const struct ws_topdown *topdown)
+/* Adds the columns that the entry needs, and returns whether the rows so far then lack some. */
+static bool widen(struct breakdown *breakdown, const struct ws_topdown *topdown, const char *name)
 {
-    return ws_format(arena, "%7.3f s", topdown->time);
+    const size_t length = name ? strlen(name) : 0;
+    if (length > (size_t)breakdown->name_width && length <= MAX_NAME_WIDTH)
+        breakdown->name_width = (int)length;
+    const size_t nodes = breakdown->columns.nodes.count;
+    const bool had_trees = breakdown->has_trees;
+    ws_include_nodes(breakdown->report, &breakdown->columns, topdown);
+    breakdown->has_trees = had_trees || ws_topdown_known_nodes(topdown) > 0;
+    return breakdown->entries.count && breakdown->has_trees &&
+           (!had_trees || breakdown->columns.nodes.count > nodes);
 }
 
-static void add_breakdown(struct ws_report *report, const struct ws_result *result,
-                          const ws_topdown_list *topdowns, const char *title)
+/* The first entry nearly always shows which columns there are. If a later one adds any, it
+ * restarts. */
+static void add_breakdown(struct ws_report *report, const struct ws_result *result, bool intervals)
 {
-    entry_list entries = {0};
-    size_t name_width = TIME_WIDTH;
-    bool has_trees = false;
-    WS_EACH (topdown, *topdowns) {
-        const char *name = topdown->scope ? topdown->scope : time_of(report->arena, topdown);
-        WS_PUSH(report->arena, entries,
-                (struct breakdown_row){.name = name, .result = result, .topdown = topdown});
-        if (strlen(name) > name_width && strlen(name) <= MAX_NAME_WIDTH)
-            name_width = strlen(name);
-        has_trees |= ws_topdown_known_nodes(topdown) > 0;
-    }
-    if (!entries.count)
+    const size_t count = intervals ? result->intervals.count : result->scopes.count;
+    struct breakdown *breakdown = count ? new_breakdown(report, TIME_WIDTH) : NULL;
+    if (!breakdown)
         return;
+    breakdown->has_trees = result->measurement->run.model;
+    breakdown->with_ipc = true;
+    while (breakdown->entries.count < count && !report->arena->failed) {
+        WS_SCRATCH_ARENA(scratch, report->arena);
+        const size_t i = breakdown->entries.count;
+        const struct ws_topdown topdown =
+            intervals ? ws_interval_at(&scratch, &result->intervals, i) : result->scopes.at[i];
+        if (widen(breakdown, &topdown,
+                  intervals ? time_of(&scratch, topdown.time) : topdown.scope)) {
+            breakdown->entries.count = 0;
+            ws_packed_rows_clear(&breakdown->trees);
+            ws_packed_rows_clear(&breakdown->counts);
+        } else {
+            add_entry(breakdown, result, &topdown, topdown.scope);
+        }
+    }
     ws_add_section(report);
-    if (has_trees || result->measurement->run.model)
-        add_tree_table(report, &entries, (int)name_width, title);
-    else
-        add_count_table(report, &entries, (int)name_width, true);
+    add_table(breakdown, intervals ? "     Time" : "");
 }
 
 void ws_report_breakdowns(struct ws_report *report, const struct ws_result *result)
 {
-    add_breakdown(report, result, &result->intervals, "     Time");
-    add_breakdown(report, result, &result->scopes, "");
+    add_breakdown(report, result, true);
+    add_breakdown(report, result, false);
+}
+
+/* The trees of a live run's last interval: one for each scope, or else the whole. */
+static ws_topdown_list streamed_parts(struct ws_result *result)
+{
+    return result->measurement->counts.scopes.count
+               ? result->scopes
+               : (ws_topdown_list){.at = &result->whole, .count = 1};
 }
 
 void ws_report_interval_rows(struct ws_report *report, const ws_results *results)
 {
-    struct ws_arena *arena = report->arena;
-    entry_list entries = {0};
-    int name_width = TIME_WIDTH;
+    struct breakdown *breakdown = results->count ? new_breakdown(report, TIME_WIDTH) : NULL;
+    if (!breakdown)
+        return;
+    const struct ws_measurement *measurement = results->at->measurement;
+    const struct ws_run_info *run = &measurement->run;
+    if (measurement->counts.scopes.count)
+        breakdown->name_width += STREAMED_SCOPE_WIDTH;
+    else if (measurement->types.count > 1)
+        breakdown->name_width += STREAMED_CORE_WIDTH;
+    breakdown->has_trees =
+        (run->source == WS_SOURCE_PMU || run->model) && !run->selection.events_only;
     WS_EACH (result, *results) {
-        const struct ws_measurement *measurement = result->measurement;
-        const bool has_scopes = measurement->counts.scopes.count;
+        WS_EACH (topdown, streamed_parts(result))
+            ws_include_nodes(report, &breakdown->columns, topdown);
+    }
+    WS_EACH (result, *results) {
         const char *core = measurement->types.count > 1 ? result->core : NULL;
-        if (has_scopes || measurement->types.count > 1)
-            name_width = TIME_WIDTH + (has_scopes ? STREAMED_SCOPE_WIDTH : STREAMED_CORE_WIDTH);
-        for (size_t i = 0; i < (has_scopes ? result->scopes.count : 1); i++) {
-            const struct ws_topdown *topdown = has_scopes ? &result->scopes.at[i] : &result->whole;
+        WS_EACH (topdown, streamed_parts(result)) {
             const char *where = topdown->scope ? topdown->scope : core;
-            const char *name = time_of(arena, topdown);
-            if (where)
-                name = ws_format(arena, "%s %s", name, where);
-            WS_PUSH(arena, entries,
-                    (struct breakdown_row){.name = name, .result = result, .topdown = topdown});
+            const char *time = time_of(report->arena, topdown->time);
+            add_entry(breakdown, result, topdown,
+                      where ? ws_format(report->arena, "%s %s", time, where) : time);
         }
     }
-    if (!entries.count)
-        return;
-    const struct ws_run_info *run = &results->at->measurement->run;
-    if ((run->source == WS_SOURCE_PMU || run->model) && !run->selection.events_only)
-        add_tree_table(report, &entries, name_width, "     Time");
-    else
-        add_count_table(report, &entries, name_width, false);
+    add_table(breakdown, "     Time");
 }

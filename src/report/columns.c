@@ -81,7 +81,10 @@ void ws_include_metric(struct ws_report *report, struct ws_topdown_columns *colu
         if (ws_strcaseeq((*included)->name, metric->name))
             return;
     }
-    WS_PUSH(report->arena, *list, metric);
+    /* An interval's values do not last, so the column has a copy. */
+    const struct ws_metric_value *copy = WS_CLONE(report->arena, *metric);
+    if (copy)
+        WS_PUSH(report->arena, *list, copy);
 }
 
 void ws_include_nodes(struct ws_report *report, struct ws_topdown_columns *columns,

@@ -428,8 +428,11 @@ static void put_result(const struct cursor *parent)
     const struct ws_result *result = at.result;
     const struct ws_hotspots *hotspots = result->hotspots;
     put_failure(&at, result->measurement->run.exit);
-    WS_EACH (topdown, result->intervals)
-        put_topdown(&at, topdown, topdown->scope, topdown->time);
+    for (size_t i = 0; i < result->intervals.count; i++) {
+        WS_SCRATCH_ARENA(scratch, parent->arena);
+        const struct ws_topdown interval = ws_interval_at(&scratch, &result->intervals, i);
+        put_topdown(&at, &interval, NULL, interval.time);
+    }
     WS_EACH (topdown, result->scopes)
         put_topdown(&at, topdown, topdown->scope, NAN);
     put_topdown(&at, &result->whole, result->whole.scope, NAN);
@@ -464,6 +467,8 @@ static void put_result(const struct cursor *parent)
 }
 
 struct long_form {
+    /* It fails if memory runs out while the rows are made. */
+    struct ws_arena *arena;
     const ws_results *results;
     bool with_loops;
 };
@@ -474,6 +479,7 @@ static void generate_results(const void *source, ws_row_visitor *visit, void *co
     WS_EACH (result, *form->results)
         put_result(&(struct cursor){.visit = visit,
                                     .context = context,
+                                    .arena = form->arena,
                                     .result = result,
                                     .time = NAN,
                                     .with_loops = form->with_loops});
@@ -491,8 +497,10 @@ static void generate_interval(const void *source, ws_row_visitor *visit, void *c
 
 void ws_report_long_form(struct ws_report *report, const ws_results *results, bool interval)
 {
-    report->data.source = WS_CLONE(
-        report->arena, (struct long_form){.results = results, .with_loops = report->options.loops});
+    report->data.source =
+        WS_CLONE(report->arena, (struct long_form){.arena = report->arena,
+                                                   .results = results,
+                                                   .with_loops = report->options.loops});
     if (report->data.source)
         report->data.generate = interval ? generate_interval : generate_results;
     ws_add_data_columns(

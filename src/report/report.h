@@ -98,10 +98,12 @@ struct ws_report_table {
     WS_VEC(struct ws_report_row) rows;
     /*
      * A table that can be large stores no rows, and makes each from `source` when it is written.
-     * Its numeric columns are not measured, so they need a `min_width`.
+     * Its numeric columns need a `min_width`, unless it has a sample.
      */
     void (*generate)(const void *source, ws_row_visitor *visit, void *context);
     const void *source;
+    /* If set, its rows are as wide and as detailed as any generated, and are measured instead. */
+    const struct ws_report_table *sample;
     /* A terminal does without the titles. */
     bool hides_titles;
     /* On a terminal, details start at this column, after this text. */

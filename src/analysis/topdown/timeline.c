@@ -139,18 +139,21 @@ static struct ws_error *add_phases(struct series_builder *builder)
 struct ws_error *ws_build_timeline(struct ws_arena *arena, struct ws_catalog *catalog,
                                    struct ws_result *result)
 {
-    const ws_topdown_list *intervals = &result->intervals;
+    const struct ws_intervals *intervals = &result->intervals;
     if (!intervals->count)
         return NULL;
     struct ws_time_series *timeline = &result->timeline;
     struct series_builder builder = {.arena = arena, .result = result, .timeline = timeline};
     WS_TRY(ws_view_of_result(arena, catalog, result, &builder.view));
-    WS_EACH (interval, *intervals)
-        builder.has_trees |= ws_topdown_known_nodes(interval) > 0;
+    for (size_t i = 0; !builder.has_trees && i < intervals->count; i++) {
+        WS_SCRATCH_ARENA(scratch, arena);
+        const struct ws_topdown interval = ws_interval_at(&scratch, intervals, i);
+        builder.has_trees = ws_topdown_known_nodes(&interval) > 0;
+    }
     const size_t joined = (intervals->count + MAX_POINTS - 1) / MAX_POINTS;
     timeline->intervals_per_point = joined;
-    if (joined == 1)
-        timeline->points = *intervals;
+    for (size_t i = 0; joined == 1 && i < intervals->count; i++)
+        WS_PUSH(arena, timeline->points, ws_interval_at(arena, intervals, i));
     for (size_t first = 0; joined > 1 && first < intervals->count; first += joined) {
         const size_t end = first + joined < intervals->count ? first + joined : intervals->count;
         WS_TRY(add_window(&builder, first, end, &timeline->points));

@@ -30,16 +30,33 @@ static void describe_identity(struct ws_codec *codec, struct ws_saved_result *sa
     saved->run.input = ws_mask_command(codec->arena, saved->run.input);
 }
 
+static void describe_breakdown(struct ws_codec *codec, struct ws_topdown *topdown)
+{
+    if (topdown->scope)
+        ws_codec_put_string(codec, "name", topdown->scope, WS_ALWAYS);
+    else
+        ws_codec_put_number(codec, "time", topdown->time, WS_ALWAYS);
+    ws_describe_topdown(codec, topdown);
+    ws_describe_totals(codec, topdown);
+}
+
 static void describe_breakdowns(struct ws_codec *codec, const char *key, ws_topdown_list *list)
 {
-    WS_CODEC_EACH (topdown, codec, key, *list, WS_OMIT | WS_UNBOUNDED) {
-        if (topdown->scope)
-            ws_codec_put_string(codec, "name", topdown->scope, WS_ALWAYS);
-        else
-            ws_codec_put_number(codec, "time", topdown->time, WS_ALWAYS);
-        ws_describe_topdown(codec, topdown);
-        ws_describe_totals(codec, topdown);
+    WS_CODEC_EACH (topdown, codec, key, *list, WS_OMIT | WS_UNBOUNDED)
+        describe_breakdown(codec, topdown);
+}
+
+static void write_intervals(struct ws_codec *codec, const struct ws_intervals *intervals)
+{
+    ws_json_open(codec->writer, "intervals", '[');
+    for (size_t i = 0; i < intervals->count; i++) {
+        WS_SCRATCH_ARENA(scratch, codec->arena);
+        struct ws_topdown interval = ws_interval_at(&scratch, intervals, i);
+        ws_codec_open(codec, NULL);
+        describe_breakdown(codec, &interval);
+        ws_codec_close(codec);
     }
+    ws_json_close(codec->writer, ']');
 }
 
 static void describe_region_time(struct ws_codec *codec, struct ws_region_time *time)
@@ -160,7 +177,10 @@ void ws_describe_result(struct ws_codec *codec, struct ws_saved_result *saved)
     if (ws_codec_reads(codec) && result->hotspots && ws_codec_has_topdown(codec) &&
         (result->hotspots->whole = WS_NEW(codec->arena, struct ws_topdown, 1)))
         *result->hotspots->whole = result->whole;
-    describe_breakdowns(codec, "intervals", &result->intervals);
+    if (ws_codec_reads(codec))
+        describe_breakdowns(codec, "intervals", &result->saved_intervals);
+    else if (result->intervals.count)
+        write_intervals(codec, &result->intervals);
     describe_breakdowns(codec, "scopes", &result->scopes);
     describe_regions(codec, saved);
     ws_codec_strings(codec, "warnings", &result->warnings, WS_OMIT);
