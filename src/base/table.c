@@ -1,5 +1,7 @@
 #include "base/table.h"
 
+#include "base/table_prefetch.h"
+
 #include <stdlib.h>
 
 enum {
@@ -66,9 +68,9 @@ void *ws_table_add(struct ws_table *table, const void *key, size_t key_size, siz
     return memcpy(row, key, key_size);
 }
 
-uint32_t ws_intern(struct ws_arena *arena, ws_interner *interner, const void *bytes, size_t size)
+uint32_t ws_intern_hashed(struct ws_arena *arena, ws_interner *interner, const void *bytes,
+                          size_t size, uint64_t hash)
 {
-    const uint64_t hash = ws_hash(bytes, size);
     for (uint32_t collision = 0;; collision++) {
         struct ws_interned *row = WS_ROW(arena, *interner, hash, (uint32_t)size, collision);
         if (row && !row->bytes) {
@@ -79,6 +81,11 @@ uint32_t ws_intern(struct ws_arena *arena, ws_interner *interner, const void *by
         if (!row || memcmp(row->bytes, bytes, size) == 0)
             return WS_POSITION(*interner, row);
     }
+}
+
+uint32_t ws_intern(struct ws_arena *arena, ws_interner *interner, const void *bytes, size_t size)
+{
+    return ws_intern_hashed(arena, interner, bytes, size, ws_hash(bytes, size));
 }
 
 uint32_t ws_intern_text(struct ws_arena *arena, ws_interner *interner, const char *text)

@@ -1,5 +1,6 @@
 """Tasks, mappings, sorting, filters, stacks and exports, on made-up samples in real binaries."""
 
+import collections
 import csv
 import gzip
 import json
@@ -615,3 +616,44 @@ def test_of_very_many_events_the_first_are_shown_and_any_can_be_chosen(tmp_path)
     assert len(reports.result(path)["functions"][0]["events"]) == 256
     assert "256 of 300" in reports.warnings(path)
     assert reports.counts(path, "-e", "e299") == {"0x10": 1}
+
+
+@pytest.fixture(scope="module")
+def many_stacks(tmp_path_factory, code):
+    """Enough samples for each thread to get several batches, and the stacks that they have."""
+    one, _, at = code
+    chance, expected = random.Random(3), collections.Counter()
+    builder = Builder(Event(fields=USUAL | CALLCHAIN))
+    for pid in range(7, 12):
+        builder.comm(f"p{pid % 2}", pid)
+        builder.load(one, pid=pid)
+    for _ in range(20000):
+        pid = chance.randrange(7, 12)
+        names = chance.choices(["main", "parse", "hash"], k=chance.randrange(1, 7))
+        chain = [at[name] + chance.randrange(1, 32) for name in names]
+        builder.sample(chain[0], pid=pid, chain=[IN_USER, *chain])
+        expected[";".join([f"p{pid % 2}", *reversed(names)])] += 1
+    plain = builder.write(tmp_path_factory.mktemp("plain"))
+    builder.compress(81, 50000)
+    return plain, builder.write(tmp_path_factory.mktemp("compressed")), expected
+
+
+def test_every_stack_of_a_long_recording_counts_once(many_stacks):
+    plain, compressed, expected = many_stacks
+    assert reports.folded(plain) == reports.folded(compressed) == expected
+    chosen = {stack: count for stack, count in expected.items() if stack.startswith("p1")}
+    assert reports.folded(plain, "--comms", "p1") == chosen
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="only one CPU may be used")
+@pytest.mark.parametrize(
+    "arguments", ["--sort pid,sym", "--children --json", "--callers hash", "-o out.pb.gz"]
+)
+def test_one_cpu_and_several_give_the_same_bytes(many_stacks, tmp_path, arguments):
+    def output(cpus):
+        options = {"cwd": tmp_path, "preexec_fn": lambda: os.sched_setaffinity(0, cpus)}
+        text = whystall("report", *arguments.split(), many_stacks[0], **options).stdout
+        return text or (tmp_path / "out.pb.gz").read_bytes()
+
+    allowed = os.sched_getaffinity(0)
+    assert output({min(allowed)}) == output(allowed)

@@ -16,6 +16,10 @@ enum {
     LAST_USER_RECORD = 99,
 };
 
+#define WARN_OF_DAMAGE(records, ...)        \
+    ((records)->is_second_reading ? (void)0 \
+                                  : ws_recording_damage((records)->recording, __VA_ARGS__))
+
 static const struct ws_record_extent *current_extent(const struct ws_records *records)
 {
     return &records->recording->extents.at[records->extent];
@@ -109,13 +113,12 @@ static void skip_damage(struct ws_records *records)
     const char *what = text && size > HEADER_SIZE
                            ? "of text are mixed into the records, as after `2>&1`"
                            : "are no records";
-    ws_recording_damage(records->recording, offset, "%" PRIu64 " bytes %s, and were skipped", size,
-                        what);
+    WARN_OF_DAMAGE(records, offset, "%" PRIu64 " bytes %s, and were skipped", size, what);
 }
 
 static void report_truncation(struct ws_records *records, uint64_t offset)
 {
-    ws_recording_damage(records->recording, offset, "the file ends inside a record");
+    WARN_OF_DAMAGE(records, offset, "the file ends inside a record");
     skip(records, UINT64_MAX);
 }
 
@@ -171,8 +174,8 @@ static bool next_inflated(struct ws_records *records, struct ws_record *record)
         }
     }
     if (problem)
-        ws_recording_damage(records->recording, inflater->offset,
-                            "the compressed part was read no further, as %s", problem);
+        WARN_OF_DAMAGE(records, inflater->offset, "the compressed part was read no further, as %s",
+                       problem);
     inflater->broken |= problem != NULL;
     return false;
 }
@@ -207,8 +210,7 @@ static void end_extent(struct ws_records *records)
 {
     const struct ws_inflater *inflater = records->inflater;
     if (inflater && !inflater->broken && available(&inflater->window))
-        ws_recording_damage(records->recording, inflater->offset,
-                            "the compressed part ends inside a record");
+        WARN_OF_DAMAGE(records, inflater->offset, "the compressed part ends inside a record");
     ws_inflater_destroy(records->inflater);
     records->inflater = NULL;
     records->extent++;

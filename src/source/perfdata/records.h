@@ -27,10 +27,12 @@ struct ws_read_observer {
     void *context;
 };
 
-/* The iterator. Set `recording` and optionally `observer`, and zero the rest. */
+/* The iterator. Set `recording` and optionally the next two members, and zero the rest. */
 struct ws_records {
     struct ws_recording *recording;
     struct ws_read_observer observer;
+    /* An earlier reading has warned of the damage, so this one leaves the recording unchanged. */
+    bool is_second_reading;
 
     size_t extent;
     struct ws_record_window window;

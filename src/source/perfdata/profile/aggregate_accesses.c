@@ -1,6 +1,5 @@
 /* The part of the second pass that adds up memory accesses. */
 #include "model/miss_events.h"
-#include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/aggregator.h"
 
 enum {
@@ -166,6 +165,7 @@ void ws_aggregate_access(struct ws_aggregator *aggregator, const struct ws_task_
     const uint64_t address = operation->data_address;
     if (!address)
         return;
+    WS_LOCK_BINARIES(aggregator);
     const struct ws_found_object found =
         ws_find_object(&aggregator->objects, current->task->space, address, current->time);
     struct ws_object_counts *object = WS_ROW(&profile->arena, profile->accesses.objects,

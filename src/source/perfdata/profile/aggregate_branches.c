@@ -1,5 +1,5 @@
 /* Adds up branch records, and the branches among sampled operations. */
-#include "source/perfdata/profile/address_cache.h"
+#include "source/perfdata/profile/resolver.h"
 
 #define KINDS_OF_BRANCH                                                                     \
     (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | \
@@ -13,7 +13,7 @@ resolve(struct ws_aggregator *aggregator, const struct ws_task_sample *current, 
     const uint64_t kernel = aggregator->profile->modules.at[WS_KERNEL_MODULE]->anchor_address;
     const bool in_kernel =
         ws_is_kernel_address(address) || (kernel && kernel <= UINT32_MAX && address >= kernel);
-    return ws_resolve(aggregator, current,
+    return ws_resolve(aggregator->resolver, current,
                       in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, address);
 }
 
@@ -21,7 +21,7 @@ static struct ws_branch_counts *counts_of(struct ws_aggregator *aggregator, uint
                                           const struct ws_cached_address *at)
 {
     struct ws_profile *profile = aggregator->profile;
-    if (aggregator->wanted_modules && !aggregator->wanted_modules[at->module])
+    if (!ws_wants_module(aggregator, at->module))
         return NULL;
     return WS_ROW(&profile->arena, profile->branches, .event = event, .location = at->location);
 }

@@ -1,7 +1,6 @@
 /* The part of the second pass that notes where threads enter the kernel. */
 #include "base/clock.h"
 #include "elf/system_call_site.h"
-#include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/aggregator.h"
 
 #include <errno.h>
@@ -124,6 +123,7 @@ static bool is_in_call(struct ws_aggregator *aggregator, const struct ws_sample 
     if (profile->architecture != WS_ARCH_ARM64 ||
         !read_register(aggregator, sample, ARM64_PC, &address))
         return false;
+    WS_LOCK_BINARIES(aggregator);
     /* In the kernel it may be a fault too, which the analysis tells by the code. */
     return !in_user || ws_system_call_site(aggregator->binaries, location).is_return;
 }

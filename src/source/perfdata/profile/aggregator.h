@@ -1,15 +1,12 @@
 /* The state that the steps of ws_aggregate() share. */
 #pragma once
 
+#include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/data_objects.h"
 #include "source/perfdata/profile/timeline.h"
 #include "source/perfdata/sample.h"
 
-enum {
-    WS_CACHED_TASKS = 1 << 8,
-    /* A record's size limits a call chain to this many entries. */
-    WS_MAX_STACK_DEPTH = 8192,
-};
+#include <pthread.h>
 
 /* A cached thread, which is valid while its name and its address space stay the same. */
 struct ws_task {
@@ -19,19 +16,6 @@ struct ws_task {
     const struct ws_address_space *space;
     uint32_t context;
     bool wanted;
-};
-
-/* An entry of the address cache. It is as large as one CPU cache line. */
-struct ws_cached_address {
-    uint64_t address;
-    const struct ws_address_space *space;
-    struct ws_validity validity;
-    uint32_t location;
-    uint32_t module;
-    /* Samples without callers add up here, and reach the profile when this entry is evicted. */
-    uint32_t event;
-    uint32_t context;
-    struct ws_cost pending;
 };
 
 /* What the hot loop needs to know about an event, and what it adds up for it. */
@@ -106,12 +90,24 @@ struct ws_deferred_chain {
     uint32_t chain;
 };
 
+typedef WS_VEC(uint64_t) ws_chain_words;
+
+/* These counts are kept for the warnings. */
+struct ws_stack_counts {
+    uint64_t unwound;
+    uint64_t unwound_partly;
+    /* The samples whose deferred part is not in the recording. */
+    uint64_t lack_deferred_part;
+};
+
 struct ws_aggregator {
     struct ws_arena arena;
     struct ws_recording *recording;
     const struct ws_aggregate_options *options;
     struct ws_profile *profile;
     struct ws_binaries *binaries;
+    /* The second pass holds it while it uses the binaries. It is recursive. */
+    pthread_mutex_t binaries_lock;
     struct ws_timeline timeline;
     /* This empty space stands for guests and the hypervisor, whose mappings are not known. */
     struct ws_address_space guest;
@@ -120,8 +116,8 @@ struct ws_aggregator {
     /* Indexed by module; NULL if modules are not filtered. */
     bool *wanted_modules;
     struct ws_validity wanted_times;
-    uint64_t first_time;
-    uint64_t last_time;
+    /* The profile's names after the first pass, if commands are filtered. */
+    ws_strings filtered_names;
     WS_TABLE(struct ws_last_read) last_reads;
     WS_TABLE(struct ws_period_ramp) ramps;
     struct ws_object_finder objects;
@@ -133,10 +129,8 @@ struct ws_aggregator {
     struct {
         WS_TABLE(struct ws_deferred_chain) cookies;
         ws_interner chains;
-        /* The chain that is being read or joined. */
-        WS_VEC(uint64_t) words;
-        /* The samples whose deferred part is not in the recording. */
-        uint64_t missing;
+        /* The chain that is being read. */
+        ws_chain_words words;
     } deferred;
 
     /* These counts are kept for the warnings. */
@@ -146,14 +140,14 @@ struct ws_aggregator {
     uint64_t dropped_samples;
     uint64_t trace_gaps;
     uint64_t trace_bytes;
-    uint64_t unwound;
-    uint64_t unwound_partly;
+    struct ws_stack_counts stack_counts;
 
-    struct ws_task tasks[WS_CACHED_TASKS];
-    /* The address cache has address_mask + 1 entries, which is a power of two. */
-    struct ws_cached_address *addresses;
-    size_t address_mask;
-    uint32_t callers[WS_MAX_STACK_DEPTH];
+    /* These change with each sample, so they lie apart from what other threads read. */
+    uint64_t first_time;
+    uint64_t last_time;
+    struct ws_resolver *resolver;
+    /* A batch's entries wait here, so that their rows in the profile can be prefetched. */
+    WS_VEC(struct ws_hist_entry) queued;
 };
 
 /* A sample, with its task and its time on the timeline. */
@@ -171,18 +165,31 @@ static inline void ws_note_time(struct ws_aggregator *aggregator, uint64_t time)
         aggregator->last_time = time;
 }
 
+static inline pthread_mutex_t *ws_lock_binaries(struct ws_aggregator *aggregator)
+{
+    pthread_mutex_lock(&aggregator->binaries_lock);
+    return &aggregator->binaries_lock;
+}
+
+static inline void ws_unlock_binaries(pthread_mutex_t **lock)
+{
+    pthread_mutex_unlock(*lock);
+}
+
+/* Holds the binaries' lock until the end of the scope. */
+#define WS_LOCK_BINARIES(aggregator) \
+    WS_CLEANUP(ws_unlock_binaries)   \
+    __attribute__((unused)) pthread_mutex_t *held_lock = ws_lock_binaries(aggregator)
+
 /* sideband_pass.c: the first pass. */
 struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator);
 /* events.c: the profile's events, before and after the second pass. */
 struct ws_error *ws_describe_events(struct ws_aggregator *aggregator);
 void ws_finish_events(struct ws_aggregator *aggregator);
-/* callchain.c: returns the number of the sample's interned list of callers. */
-uint32_t ws_aggregate_callers(struct ws_aggregator *aggregator,
-                              const struct ws_task_sample *current);
+/* sample_pass.c: the second pass. */
+struct ws_error *ws_read_samples(struct ws_aggregator *aggregator);
 /* deferred_chains.c: the first pass keeps the deferred parts, and the second joins them on. */
 void ws_keep_deferred_chain(struct ws_aggregator *aggregator, const struct ws_sideband *sideband);
-/* A joined chain is valid until the next call. False if the chain lacks its deferred part. */
-bool ws_join_deferred_chain(struct ws_aggregator *aggregator, struct ws_words *chain);
 /* aggregate_branches.c */
 void ws_aggregate_branch_records(struct ws_aggregator *aggregator,
                                  const struct ws_task_sample *current);

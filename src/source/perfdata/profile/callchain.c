@@ -1,13 +1,14 @@
 /* A sample's callers: from the kernel's chain, from LBR's call stack, or by unwinding. */
+#include "source/perfdata/profile/callchain.h"
+
 #include "elf/unwind.h"
-#include "source/perfdata/profile/address_cache.h"
-#include "source/perfdata/profile/aggregate.h"
 
 enum {
     MAX_UNWIND_DEPTH = 1024
 };
 
 struct callchain_walk {
+    struct ws_stack_reader *reader;
     struct ws_aggregator *aggregator;
     const struct ws_task_sample *current;
     /* The sample's chain, with any deferred part. */
@@ -20,20 +21,17 @@ struct callchain_walk {
 
 static inline void add_caller(struct callchain_walk *walk, unsigned mode, uint64_t address)
 {
-    struct ws_aggregator *aggregator = walk->aggregator;
-    if (mode == PERF_RECORD_MISC_KERNEL && aggregator->options->folds_kernel)
+    struct ws_stack_reader *reader = walk->reader;
+    if (mode == PERF_RECORD_MISC_KERNEL && walk->aggregator->options->folds_kernel)
         return;
-    const struct ws_cached_address *found = ws_resolve(aggregator, walk->current, mode, address);
-    uint32_t location = found->location;
+    const struct ws_cached_address *found =
+        ws_resolve(reader->resolver, walk->current, mode, address);
     /* Code without frame pointers yields junk addresses. Unmerged, every stack would differ. */
-    if (found->module == WS_UNKNOWN_MODULE) {
-        if (walk->count && walk->last_module == WS_UNKNOWN_MODULE)
-            return;
-        location = WS_UNKNOWN_LOCATION;
-    }
+    if (found->module == WS_UNKNOWN_MODULE && walk->count && walk->last_module == WS_UNKNOWN_MODULE)
+        return;
     walk->last_module = found->module;
     if (walk->count < WS_MAX_STACK_DEPTH)
-        aggregator->callers[walk->count++] = location;
+        reader->callers[walk->count++] = found->location;
 }
 
 static unsigned mode_of_marker(uint64_t marker)
@@ -52,7 +50,7 @@ static unsigned mode_of_marker(uint64_t marker)
 static void walk_chain(struct callchain_walk *walk, size_t max_in_user)
 {
     const struct ws_sample *sample = walk->current->sample;
-    const unsigned sample_mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    const unsigned sample_mode = ws_sample_mode(sample);
     /* simpleperf has already moved its addresses into the calls. */
     const uint64_t into_call = walk->aggregator->recording->simpleperf ? 0 : 1;
     unsigned mode = sample_mode;
@@ -78,13 +76,13 @@ static void walk_chain(struct callchain_walk *walk, size_t max_in_user)
 static struct ws_binary *locate(void *context, uint64_t address, uint64_t *offset)
 {
     const struct callchain_walk *walk = context;
-    struct ws_aggregator *aggregator = walk->aggregator;
+    struct ws_resolver *resolver = walk->reader->resolver;
     const struct ws_cached_address *found =
-        ws_resolve(aggregator, walk->current, PERF_RECORD_MISC_USER, address);
-    if (found->module == WS_UNKNOWN_MODULE || aggregator->profile->arena.failed)
+        ws_resolve(resolver, walk->current, PERF_RECORD_MISC_USER, address);
+    if (found->module == WS_UNKNOWN_MODULE || resolver->profile->arena.failed)
         return NULL;
-    *offset = aggregator->profile->locations.at[found->location].key.offset;
-    return ws_module_binary(aggregator->binaries, found->module);
+    *offset = resolver->profile->locations.at[found->location].key.offset;
+    return ws_module_binary(walk->aggregator->binaries, found->module);
 }
 
 static void unwind(struct callchain_walk *walk, const struct perf_event_attr *attr)
@@ -107,22 +105,23 @@ static void unwind(struct callchain_walk *walk, const struct perf_event_attr *at
         .context = walk,
     };
     uint64_t addresses[MAX_UNWIND_DEPTH];
+    WS_LOCK_BINARIES(aggregator);
     const struct ws_unwound unwound = ws_unwind(&request, addresses, WS_LENGTH(addresses));
-    const bool in_user = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    const bool in_user = ws_sample_mode(sample) == PERF_RECORD_MISC_USER;
     for (size_t i = in_user || walk->in_user; i < unwound.count; i++)
         add_caller(walk, PERF_RECORD_MISC_USER, addresses[i] - (i > 0));
-    aggregator->unwound++;
-    aggregator->unwound_partly += !unwound.complete;
+    walk->reader->counts.unwound++;
+    walk->reader->counts.unwound_partly += !unwound.complete;
 }
 
-uint32_t ws_aggregate_callers(struct ws_aggregator *aggregator,
-                              const struct ws_task_sample *current)
+size_t ws_read_callers(struct ws_stack_reader *reader, const struct ws_task_sample *current)
 {
+    struct ws_aggregator *aggregator = reader->resolver->aggregator;
     const struct ws_sample *sample = current->sample;
     const struct perf_event_attr *attr = &aggregator->recording->events.at[sample->event].attr;
     struct callchain_walk walk = {
-        .aggregator = aggregator, .current = current, .chain = sample->chain};
-    const bool whole = ws_join_deferred_chain(aggregator, &walk.chain);
+        .reader = reader, .aggregator = aggregator, .current = current, .chain = sample->chain};
+    const bool whole = ws_join_deferred_chain(reader, &walk.chain);
     const bool from_lbr =
         attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && sample->branches.count;
     const bool from_copy = !from_lbr && sample->registers.count && sample->stack.left;
@@ -135,7 +134,6 @@ uint32_t ws_aggregate_callers(struct ws_aggregator *aggregator,
         unwind(&walk, attr);
     /* The last known frame must not pass for the root. */
     if (!whole && !from_lbr && !from_copy && walk.count < WS_MAX_STACK_DEPTH)
-        aggregator->callers[walk.count++] = WS_UNKNOWN_LOCATION;
-    return ws_intern(&aggregator->profile->arena, &aggregator->profile->callers,
-                     aggregator->callers, walk.count * sizeof(*aggregator->callers));
+        reader->callers[walk.count++] = WS_UNKNOWN_LOCATION;
+    return walk.count;
 }

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "catalog/spelling.h"
 #include "model/hotspots.h"
-#include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/aggregator.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
 /* Warns of what a profile lacks: lost samples, skipped traces and incomplete stacks. */
-#include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/aggregator.h"
 
 #include <inttypes.h>
@@ -175,16 +174,17 @@ void ws_warn_of_losses(struct ws_aggregator *aggregator)
                  "the last, so it may be charged to the wrong function. Sample it by itself.",
                  event->name);
     }
-    if (aggregator->deferred.missing)
+    const struct ws_stack_counts *stacks = &aggregator->stack_counts;
+    if (stacks->lack_deferred_part)
         warn(
             aggregator,
             "%" PRIu64 " of the stacks lack their deferred user part, so outer functions count "
             "for too little. If that is many, record with larger buffers (-m), or without `defer`.",
-            aggregator->deferred.missing);
-    if (aggregator->unwound_partly > aggregator->unwound / 20)
+            stacks->lack_deferred_part);
+    if (stacks->unwound_partly > stacks->unwound / 20)
         warn(aggregator,
              "%.0f%% of the stacks could not be unwound to their end, so outer functions count for "
              "too little. That needs each binary, and for deep stacks a larger copy, such as "
              "--call-graph dwarf,32768.",
-             100 * (double)aggregator->unwound_partly / (double)aggregator->unwound);
+             100 * (double)stacks->unwound_partly / (double)stacks->unwound);
 }

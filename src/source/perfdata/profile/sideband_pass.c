@@ -1,7 +1,6 @@
 /* The first pass over a recording, which reads everything but the samples. */
 #include "base/text.h"
 #include "source/perfdata/metadata.h"
-#include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/aggregator.h"
 #include "source/perfdata/spe.h"
 
