@@ -191,7 +191,7 @@ function acrossCard(comparison, results) {
 function eventsBehind(result, name) {
   if (result.nodes[name]?.percent == null) return el('span', 'muted', result.nodes[name]?.reason);
   if (result.model) return 'the slots of a model';
-  const events = Object.keys(result.formula_traces[name]?.events ?? {}).sort();
+  const events = [...(result.formula_traces[name]?.events ?? [])].sort();
   if (events.length === 0) return 'a percentage, without its counts';
   return el('span', 'event-names', ...events.map((event) => el('code', '', event)));
 }

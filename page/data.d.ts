@@ -18,6 +18,7 @@ interface TreeNode extends Certainty {
 interface Finding {
   verdict: string[] | null;
   tied: string[];
+  close?: string[];
   no_verdict_reason?: string;
   doubtful?: boolean;
   unexplained_percent?: number;
@@ -46,12 +47,20 @@ interface Field {
   decimals: number;
 }
 
+/** Its lines, evaluated on its counts, give its value. */
+interface WorkedFormula {
+  lines: string[];
+  counts: Record<string, number | null>;
+  /** A fraction. */
+  value: number | null;
+}
+
 interface FormulaTrace {
   meaning?: string;
   advice?: string;
   threshold?: number;
-  formulas: string[];
-  events: Record<string, number | null>;
+  events: string[];
+  formula?: WorkedFormula;
 }
 
 interface Site {

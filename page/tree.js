@@ -25,9 +25,9 @@ function standing(result, name) {
 
 /**
  * @param {Result} result
- * @param {FormulaTrace} trace
+ * @param {WorkedFormula} formula
  */
-function traceParts(result, { formulas, events }) {
+function traceParts(result, { lines: formulas, counts: events }) {
   const counts = Object.entries(events).map(([name, count]) =>
     gridRow(el('code', '', name), grouped(count)),
   );
@@ -62,8 +62,8 @@ function nodeDetails(result, name, node) {
     trace?.meaning && el('p', '', ...prose(trace.meaning)),
     ...(node.notes ?? []).map((text) => note(`~ Approximate: ${text}`)),
     known && trace?.advice && el('p', '', el('b', '', 'If it is high: '), ...prose(trace.advice)),
-    ...(trace ? traceParts(result, trace) : []),
-    known && !trace?.formulas.length && note('The source gave this figure without its counts.'),
+    ...(trace?.formula ? traceParts(result, trace.formula) : []),
+    known && !trace?.formula && note('The source gave this figure without its counts.'),
   ]);
 }
 

@@ -72,8 +72,11 @@ static const struct ws_expression *expand_reference(struct attempt *attempt,
     }
     WS_EACH (caveat, inner->caveats)
         ws_strings_add(attempt->expander->arena, &attempt->result.caveats, *caveat);
-    if (definition->kind == WS_LET)
-        return inner->expression;
+    if (definition->kind == WS_LET) {
+        struct ws_expression named = *inner->expression;
+        named.name = named.name ? named.name : definition->name;
+        return create(attempt, named);
+    }
     return create(attempt, (struct ws_expression){.op = WS_OP_METRIC,
                                                   .name = definition->name,
                                                   .operands = {inner->expression}});

@@ -44,6 +44,7 @@ struct ws_expression {
     unsigned depth;
     unsigned size;
     double number;
+    /* In an expanded formula, the node, metric or `let` that this part stands for, if any. */
     const char *name;
     const struct ws_event *event;
     const struct ws_expression *operands[WS_MAX_OPERANDS];

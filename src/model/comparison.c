@@ -64,14 +64,6 @@ bool ws_is_simulated_beside_measured(const struct ws_comparison *comparison,
            !comparison->columns.at[column].result->measurement->run.simulation;
 }
 
-ws_strings ws_names_of_events(struct ws_arena *arena, const struct ws_node_trace *node)
-{
-    ws_strings names = {0};
-    WS_EACH (event, node->events)
-        WS_PUSH(arena, names, event->name);
-    return names;
-}
-
 ws_strings ws_comparison_warnings(struct ws_arena *arena, const struct ws_comparison *comparison)
 {
     ws_strings all = {0};

@@ -127,6 +127,5 @@ bool ws_is_miss_ratio(const struct ws_compared *row);
 /* Whether the value needs a mark of its own, since other values of its column were measured. */
 bool ws_is_simulated_beside_measured(const struct ws_comparison *comparison,
                                      const struct ws_compared *row, size_t column);
-ws_strings ws_names_of_events(struct ws_arena *arena, const struct ws_node_trace *node);
 /* Returns the notes, and then each warning after the letters of the columns that have it. */
 ws_strings ws_comparison_warnings(struct ws_arena *arena, const struct ws_comparison *comparison);

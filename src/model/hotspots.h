@@ -1,6 +1,7 @@
 /* The part of a result that comes from samples: where the events happened. */
 #pragma once
 
+#include "catalog/core.h"
 #include "model/branches.h"
 #include "model/loads.h"
 #include "model/profile.h"
@@ -79,6 +80,12 @@ struct ws_named_stack {
     struct ws_cost cost;
 };
 
+/* Tells apart the frames that have one name. */
+struct ws_frame_origin {
+    const char *module;
+    bool inlined;
+};
+
 /* A location with its symbols, for exports that list every address. */
 struct ws_resolved_location {
     uint64_t address;
@@ -96,6 +103,8 @@ struct ws_hotspots {
     bool unused_stacks;
     /* The tree of all samples together, or NULL. */
     struct ws_topdown *whole;
+    /* The core whose formulas gave that tree. A saved result does not keep it. */
+    struct ws_core_type whole_type;
 
     /* The table that was asked for, costliest first; no keys if it was not. */
     ws_ints keys;
@@ -112,6 +121,8 @@ struct ws_hotspots {
     ws_hist_rows callers;
     WS_VEC(struct ws_named_stack) stacks;
     ws_strings frame_names;
+    /* One for each name, unless the stacks were read from a saved result. */
+    WS_VEC(struct ws_frame_origin) frame_origins;
 
     /* Each is NULL if there is no such table. */
     struct ws_branch_report *branches;

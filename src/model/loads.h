@@ -150,6 +150,8 @@ struct ws_load_report {
     /* Costliest first. */
     WS_VEC(struct ws_shared_line) lines;
     size_t hidden_lines;
+    /* The recording was made to study its accesses, and not its time. */
+    bool is_subject;
     /* What the reader must know about this source, and how to get a better one. */
     ws_strings notes;
 };

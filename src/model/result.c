@@ -150,11 +150,38 @@ double ws_topdown_metric(const struct ws_topdown *topdown, const char *name)
     return metric ? metric->value : NAN;
 }
 
-const char *ws_verdict_suffix(const struct ws_verdict *verdict)
+bool ws_intervals_overlap(const struct ws_metric_value *one, const struct ws_metric_value *other)
 {
-    if (verdict->doubtful)
+    return one->low <= other->high && other->low <= one->high;
+}
+
+enum ws_rivalry ws_rivalry_of(const struct ws_topdown *topdown, const char *rival)
+{
+    const struct ws_metric_value *leader = ws_verdict_node(topdown);
+    const struct ws_metric_value *other = ws_metric_values_find(&topdown->nodes, rival);
+    if (ws_strcaseeq(rival, "retiring") || (leader && ws_strcaseeq(leader->name, "retiring")))
+        return WS_RIVALRY_THRESHOLD;
+    if (!leader || !other || isnan(leader->low) || isnan(other->low))
+        return WS_RIVALRY_NO_INTERVAL;
+    return ws_intervals_overlap(leader, other) ? WS_RIVALRY_TIE : WS_RIVALRY_MODEL;
+}
+
+bool ws_verdict_is_tied(const struct ws_topdown *topdown)
+{
+    WS_EACH (rival, topdown->verdict.rivals) {
+        if (ws_rivalry_of(topdown, *rival) == WS_RIVALRY_TIE)
+            return true;
+    }
+    return false;
+}
+
+const char *ws_verdict_suffix(const struct ws_topdown *topdown)
+{
+    if (topdown->verdict.doubtful)
         return " (doubtful)";
-    return verdict->tied.count ? " (tie)" : "";
+    if (!topdown->verdict.rivals.count)
+        return "";
+    return ws_verdict_is_tied(topdown) ? " (tie)" : " (close)";
 }
 
 const struct ws_metric_value *ws_verdict_node(const struct ws_topdown *topdown)

@@ -81,7 +81,7 @@ struct ws_verdict {
     ws_strings path;
     const char *reason;
     /* The nodes that cannot be told from the path's last step. */
-    ws_strings tied;
+    ws_strings rivals;
     const char *meaning;
     const char *advice;
     /* The model that gave it disagrees with the clock. */
@@ -290,8 +290,24 @@ size_t ws_topdown_known_nodes(const struct ws_topdown *topdown);
 double ws_topdown_metric(const struct ws_topdown *topdown, const char *name);
 /* The last step of the verdict's path, or NULL. */
 const struct ws_metric_value *ws_verdict_node(const struct ws_topdown *topdown);
-/* What follows that node's label in a table: " (doubtful)", " (tie)" or "". */
-const char *ws_verdict_suffix(const struct ws_verdict *verdict);
+/* False unless both have a confidence interval. */
+bool ws_intervals_overlap(const struct ws_metric_value *one, const struct ws_metric_value *other);
+
+/* Why one of a verdict's rivals cannot be ruled out. Only the first is called a tie. */
+enum ws_rivalry {
+    WS_RIVALRY_TIE,
+    /* One of the two is retiring, and the other's confidence interval spans its threshold. */
+    WS_RIVALRY_THRESHOLD,
+    /* The confidence intervals are apart, but by less than a model's own error. */
+    WS_RIVALRY_MODEL,
+    WS_RIVALRY_NO_INTERVAL,
+    WS_RIVALRIES
+};
+enum ws_rivalry ws_rivalry_of(const struct ws_topdown *topdown, const char *rival);
+/* Whether some rival is tied with the verdict. */
+bool ws_verdict_is_tied(const struct ws_topdown *topdown);
+/* What follows the verdict's label in a table: " (doubtful)", " (tie)", " (close)" or "". */
+const char *ws_verdict_suffix(const struct ws_topdown *topdown);
 void ws_metric_withdraw(struct ws_metric_value *metric, const char *reason);
 /* Withdraws it as impossible. */
 void ws_metric_reject(struct ws_metric_value *metric, const char *reason);

@@ -143,8 +143,7 @@ static struct ws_cell verdict_cell(const struct ws_topdown *topdown)
 {
     const struct ws_metric_value *last = ws_verdict_node(topdown);
     if (last)
-        return (struct ws_cell){.text = last->label,
-                                .suffix = ws_verdict_suffix(&topdown->verdict)};
+        return (struct ws_cell){.text = last->label, .suffix = ws_verdict_suffix(topdown)};
     if (topdown->impossible)
         return (struct ws_cell){.text = "impossible counts"};
     return (struct ws_cell){.text = topdown->verdict.reason ? "no verdict" : NULL};

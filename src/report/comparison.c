@@ -264,13 +264,13 @@ static const char *events_text(struct ws_arena *arena, const struct ws_compariso
 {
     const ws_metric_values *nodes = &column->result->whole.nodes;
     const struct ws_metric_value *parent = ws_metric_values_find(nodes, nodes->at[position].parent);
-    ws_strings names = ws_names_of_events(arena, &column->formula_trace.nodes.at[position]);
+    ws_strings names = {0};
+    WS_EXTEND(arena, names, column->formula_trace.nodes.at[position].events);
     if (!names.count)
         return "percentages, without their counts";
     ws_strings_sort(&names);
     const ws_strings inherited =
-        parent ? ws_names_of_events(arena, &column->formula_trace.nodes.at[parent - nodes->at])
-               : (ws_strings){0};
+        parent ? column->formula_trace.nodes.at[parent - nodes->at].events : (ws_strings){0};
     ws_strings own = {0};
     WS_EACH (name, names) {
         if (ws_strings_find_nocase(&inherited, *name) < 0)
@@ -318,13 +318,10 @@ static void add_input(struct ws_report *report, const struct ws_comparison_colum
                         column->negligible ? ", not compared" : "");
     if (run->runs > 1)
         WS_PUSH(arena, note->facts, ws_format(arena, "%d runs", run->runs));
-    if (verdict && result->whole.verdict.doubtful)
-        WS_PUSH(arena, note->facts,
-                ws_concat(arena, ws_lower(arena, verdict->label), ", doubtful"));
-    else if (verdict)
-        WS_PUSH(arena, note->facts,
-                ws_concat(arena, ws_lower(arena, verdict->label),
-                          result->whole.verdict.tied.count ? ", in a tie" : ""));
+    if (verdict)
+        WS_PUSH(
+            arena, note->facts,
+            ws_concat(arena, ws_lower(arena, verdict->label), ws_verdict_suffix(&result->whole)));
 }
 
 /* The core types of one input share its command. */

@@ -38,10 +38,9 @@ static void add_remarks(struct ws_report *report, const struct ws_hist_row *func
     else if (topdown->verdict.doubtful)
         ws_add_note(report, "  ", ": doubtful, since the model is far slower than the clock.")
             ->name = name;
-    WS_EACH (tied, topdown->verdict.tied) {
-        const char *label = ws_lower(arena, ws_node_label(topdown, *tied));
-        ws_add_note(report, "  ", ": within the error, it could be %s too.", label)->name = name;
-    }
+    const char *rivals = ws_rivals_text(arena, topdown);
+    if (rivals)
+        ws_add_note(report, "  ", ": %s", rivals)->name = name;
     WS_EACH (node, topdown->nodes) {
         if (node->level == 1)
             ws_keep_caveats(report, node);

@@ -105,8 +105,9 @@ static void put_topdown(const struct cursor *parent, const struct ws_topdown *to
     if (topdown->nodes.count)
         PUT(&at, .kind = "verdict", .name = ws_strings_join(at.arena, &verdict->path, ".", "."),
             .quality = verdict->doubtful ? "doubtful" : NULL, .note = verdict->reason);
-    WS_EACH (name, verdict->tied)
-        PUT(&at, .kind = "tied", .name = *name);
+    WS_EACH (name, verdict->rivals)
+        PUT(&at, .kind = ws_rivalry_of(topdown, *name) == WS_RIVALRY_TIE ? "tied" : "close",
+            .name = *name);
     if (topdown->memory.summary)
         PUT(&at, .kind = "memory", .name = ws_stall_level_names[topdown->memory.level],
             .note = topdown->memory.summary);

@@ -49,7 +49,7 @@ static struct ws_cell cause_cell(const struct ws_result *result, const struct ws
         return (struct ws_cell){0};
     return (struct ws_cell){
         .text = ws_node_label(&result->whole, verdict->path.at[verdict->path.count - 1]),
-        .suffix = ws_verdict_suffix(verdict)};
+        .suffix = ws_verdict_suffix(line->topdown)};
 }
 
 void ws_report_programs(struct ws_report *report, const struct ws_result *result)

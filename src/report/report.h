@@ -121,7 +121,7 @@ struct ws_tree_node {
     /* What the share is of; NULL for slots, which get a bar. */
     const char *whole;
     bool on_verdict_path;
-    /* "bottleneck", "tied" or NULL. */
+    /* "bottleneck", "tied", "close", "doubtful" or NULL. */
     const char *mark;
 };
 

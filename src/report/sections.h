@@ -23,6 +23,8 @@ ws_strings ws_headline_facts(struct ws_arena *arena, const struct ws_result *res
 void ws_report_tree(struct ws_report *report, const struct ws_result *result,
                     const struct ws_topdown *topdown);
 void ws_report_verdict(struct ws_report *report, const struct ws_result *result);
+/* Sentences on the nodes that could be the verdict too; NULL if there are none. */
+const char *ws_rivals_text(struct ws_arena *arena, const struct ws_topdown *topdown);
 /* The advice on the whole run, or NULL where that on its places is more to the point. */
 const char *ws_overall_advice(const struct ws_result *result);
 void ws_report_advice(struct ws_report *report, const struct ws_result *result);

@@ -32,18 +32,20 @@ static bool is_folded(const struct ws_report *report, const struct ws_result *re
         asked->drill || ws_selection_has_names(asked) || node->impossible)
         return false;
     return result->tree_is_secondary || (ws_strings_find_nocase(&verdict->path, category) < 0 &&
-                                         ws_strings_find_nocase(&verdict->tied, category) < 0);
+                                         ws_strings_find_nocase(&verdict->rivals, category) < 0);
 }
 
 static const char *mark_of(const struct ws_topdown *topdown, const struct ws_metric_value *node)
 {
     const struct ws_verdict *verdict = &topdown->verdict;
+    if (ws_strings_find_nocase(&verdict->rivals, node->name) >= 0)
+        return ws_rivalry_of(topdown, node->name) == WS_RIVALRY_TIE ? "tied" : "close";
     if (node != ws_verdict_node(topdown))
-        return ws_strings_find_nocase(&verdict->tied, node->name) >= 0 ? "tied" : NULL;
+        return NULL;
     if (verdict->doubtful)
         return "doubtful";
-    if (verdict->tied.count)
-        return "tied";
+    if (verdict->rivals.count)
+        return ws_verdict_is_tied(topdown) ? "tied" : "close";
     return ws_strcaseeq(verdict->path.at[0], "retiring") ? NULL : "bottleneck";
 }
 
@@ -91,6 +93,43 @@ static const char *labels_of(struct ws_arena *arena, const struct ws_topdown *to
     return ws_strings_join(arena, &labels, separator, last);
 }
 
+static const char *rivalry_sentence(struct ws_arena *arena, enum ws_rivalry rivalry,
+                                    const char *leader, const char *rivals)
+{
+    if (rivalry == WS_RIVALRY_TIE)
+        return ws_format(arena,
+                         "It is a tie: the confidence intervals overlap, so %s could be the answer "
+                         "too.",
+                         rivals);
+    if (rivalry == WS_RIVALRY_THRESHOLD && ws_strcaseeq(leader, "retiring"))
+        return ws_format(
+            arena, "Within its confidence interval, %s could be large enough to matter.", rivals);
+    if (rivalry == WS_RIVALRY_THRESHOLD)
+        return "Within its confidence interval, this stall could be too small to matter.";
+    return ws_format(arena, "The lead over %s is small, and %s.", rivals,
+                     rivalry == WS_RIVALRY_MODEL
+                         ? "the model's own error could reverse it"
+                         : "there are no confidence intervals to show whether it is real");
+}
+
+const char *ws_rivals_text(struct ws_arena *arena, const struct ws_topdown *topdown)
+{
+    const ws_strings *path = &topdown->verdict.path;
+    ws_strings sentences = {0};
+    for (enum ws_rivalry rivalry = 0; path->count && rivalry < WS_RIVALRIES; rivalry++) {
+        ws_strings names = {0};
+        WS_EACH (rival, topdown->verdict.rivals) {
+            if (ws_rivalry_of(topdown, *rival) == rivalry)
+                WS_PUSH(arena, names, *rival);
+        }
+        if (names.count)
+            WS_PUSH(arena, sentences,
+                    rivalry_sentence(arena, rivalry, path->at[0],
+                                     labels_of(arena, topdown, &names, ", ", " or ")));
+    }
+    return sentences.count ? ws_strings_join(arena, &sentences, " ", " ") : NULL;
+}
+
 static void add_verdict(struct ws_report *report, const struct ws_result *result)
 {
     struct ws_arena *arena = report->arena;
@@ -100,12 +139,9 @@ static void add_verdict(struct ws_report *report, const struct ws_result *result
     ws_add_paragraph(report, "%s%s. %s", labels_of(arena, topdown, &verdict->path, " > ", " > "),
                      verdict->doubtful ? " (doubtful)" : "",
                      verdict->meaning ? verdict->meaning : "");
-    if (verdict->tied.count)
-        ws_add_paragraph(report,
-                         ws_strcaseeq(verdict->path.at[0], "retiring")
-                             ? "Within the error, %s could be large enough to matter."
-                             : "It is a near tie: %s could be the answer too.",
-                         labels_of(arena, topdown, &verdict->tied, ", ", " or "));
+    const char *rivals = ws_rivals_text(arena, topdown);
+    if (rivals)
+        ws_add_paragraph(report, "%s", rivals);
     const struct ws_memory_answer *memory = &topdown->memory;
     const char *level = ws_stall_level_sentence(memory->level, memory->limit);
     if (simulated && level && !result->places.count &&

@@ -26,13 +26,13 @@ static struct ws_drill_node *find_node(struct ws_drill *drill, const struct ws_p
 }
 
 /*
- * Rotates among the nodes on the verdict's path and those tied with it, so that each level is
+ * Rotates among the nodes on the verdict's path and its rivals, so that each level is
  * counted throughout the run.
  */
 static const char *next_drill_node(struct ws_drill *drill, const struct ws_plan *plan,
                                    const struct ws_result *result)
 {
-    const ws_strings *lists[] = {&result->whole.verdict.path, &result->whole.verdict.tied};
+    const ws_strings *lists[] = {&result->whole.verdict.path, &result->whole.verdict.rivals};
     /* With room for every node, appending moves none. */
     if (!WS_RESERVE(drill->arena, drill->nodes, plan->groups.count))
         return NULL;

@@ -24,6 +24,18 @@ LEVEL_1 = {
     "backend_bound": "topdown-be-bound",
 }
 
+# Three multiplexed groups on a Neoverse N2, each with its own count of cycles.
+N2_GROUPS = """
+1000000000 cpu_cycles (66.70%)
+5700000000 stall_slot (66.70%)
+ 300000000 op_spec (66.70%)
+ 280000000 op_retired (66.70%)
+1010000000 cpu_cycles (67.10%)
+2300000000 stall_slot_frontend (67.10%)
+1020000000 cpu_cycles (66.20%)
+3500000000 stall_slot_backend (66.20%)
+"""
+
 
 class Document(HTMLParser):
     """A page as an HTML parser sees it."""

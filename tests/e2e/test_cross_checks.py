@@ -89,10 +89,14 @@ def test_gracemonts_events_must_fill_its_slots(cpu, slots, verdict):
     assert result["verdict"] == verdict
 
 
-@pytest.mark.parametrize("frontend, tied", [(29, True), (25, False)])
-def test_a_small_lead_without_an_interval_is_a_tie(frontend, tied):
-    text = screen(paste({}, (65 - frontend, frontend, 5, 30)))
-    assert ("near tie: Frontend bound" in text) == tied
+@pytest.mark.parametrize("frontend, close", [(29, ["frontend_bound"]), (25, [])])
+def test_a_small_lead_without_a_confidence_interval_is_close_and_no_tie(frontend, close):
+    capture = paste({}, (65 - frontend, frontend, 5, 30))
+    text, (result,) = screen(capture), report(capture)
+    said = "The lead over Frontend bound is small, and there are no confidence intervals"
+    assert (said in text) == bool(close) and text.count("<- close") == 2 * len(close)
+    assert not {"tie", "tie:", "tied"} & set(text.split())
+    assert (result["tied"], result.get("close", [])) == ([], close)
 
 
 @needs_shared
@@ -105,7 +109,7 @@ def test_a_small_lead_without_an_interval_is_a_tie(frontend, tied):
         ("h-machine-clears", (), "only 0.16% of the cycles", "predictable"),
         ("h-retiring-vs-ipc", ("--cpu", "adl"), "at least 45% of 6 slots", "Shrink"),
         ("h-retiring-vs-ipc", ("-v",), "without -d or -ddd", "~1.51"),
-        ("m-near-tie", ("--cpu", "clx", "--smt", "off"), "near tie: Frontend", "bottleneck"),
+        ("m-near-tie", ("--cpu", "clx", "--smt", "off"), "lead over Frontend", "bottleneck"),
     ],
 )
 def test_public_pastes(name, options, said, unsaid):

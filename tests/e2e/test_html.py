@@ -102,13 +102,6 @@ def test_a_simulated_run_has_code_with_costs(tmp_path):
     assert named and all(site["address"] in quoted for site in named)
 
 
-def test_a_node_has_the_counts_that_were_given(tmp_path):
-    result = result_of(intervals_page(tmp_path, [STEADY] * 3))
-    trace = result["formula_traces"]["backend_bound"]
-    assert trace["formulas"][0].startswith("backend_bound = ") and trace["meaning"]
-    assert {0.6 * 3e9, 0.2 * 3e9} <= set(trace["events"].values())
-
-
 def test_stat_keeps_intervals_and_threads(tmp_path):
     result = result_of(threads_page(tmp_path))
     assert result["timeline"]["ends"][:40] == pytest.approx([i / 20 for i in range(1, 41)], 0.02)

@@ -226,11 +226,11 @@ def test_code_beyond_the_op_cache_comes_at_the_decoders_pace(loop):
     assert cached["step"] < 0.6 * result["step"]
 
 
-@pytest.mark.parametrize("latency, tied", [(98, ["core_bound"]), (80, [])])
-def test_a_narrow_lead_is_a_tie(loop, latency, tied):
+@pytest.mark.parametrize("latency, close", [(98, ["core_bound"]), (80, [])])
+def test_a_narrow_lead_is_close_and_no_tie(loop, latency, close):
     lines = f"model l1d latency=100\nmodel multiply latency={latency}\n"
     result = loop("mixed_chain", 10000, lines=lines)
-    assert (result["verdict"], result["tied"]) == (MEMORY, tied)
+    assert (result["verdict"], result["tied"], result.get("close", [])) == (MEMORY, [], close)
 
 
 def test_every_slot_is_in_one_node_and_one_function(loop):

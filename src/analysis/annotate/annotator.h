@@ -52,7 +52,12 @@ struct ws_location_cost {
     struct ws_cost cost;
 };
 typedef WS_VEC(struct ws_location_cost) ws_location_costs;
-typedef WS_VEC(uint64_t) ws_addresses;
+
+/* The instructions and the source lines of a function that a report names. */
+struct ws_named_code {
+    WS_VEC(uint64_t) addresses;
+    WS_VEC(const struct ws_user_line *) lines;
+};
 
 /*
  * Gives the annotation the events with samples whose `column_of` is not negative, or all if that is
@@ -60,10 +65,12 @@ typedef WS_VEC(uint64_t) ws_addresses;
  */
 ws_location_costs ws_annotation_columns(struct ws_annotator *annotator,
                                         const struct ws_profile *profile, const int *column_of);
-/* Keeps the instructions around those that are `named`, and up to `limit` around the costliest.
- */
+/* Keeps the instructions around what is `named`, and up to `limit` around the costliest. */
 struct ws_excerpt ws_excerpt_of(struct ws_annotator *annotator, struct ws_hot_function *hot,
-                                const ws_addresses *named, size_t limit);
+                                const struct ws_named_code *named, size_t limit);
+
+/* Whether an instruction with these frames is at that line, or in code that is inlined there. */
+bool ws_frames_include(const ws_source_lines *frames, const struct ws_user_line *where);
 
 /* Adds the function's rows and their costs. */
 void ws_annotate_code(struct ws_annotator *annotator, struct ws_hot_function *hot,

@@ -1,6 +1,7 @@
 /* Cuts one function down to the instructions and source lines that matter. */
 #include "analysis/annotate/annotator.h"
 #include "base/order.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -14,6 +15,7 @@ struct ranked_row {
     /* Its largest share of any of the function's costs; infinite if a table names it. */
     double weight;
 };
+typedef WS_VEC(struct ranked_row) ranked_rows;
 
 static int by_weight(const void *left, const void *right)
 {
@@ -23,30 +25,58 @@ static int by_weight(const void *left, const void *right)
     return order ? order : WS_COMPARE(one->position, other->position);
 }
 
-static bool *choose_rows(struct ws_annotator *annotator,
-                         const struct ws_annotated_function *function, const ws_addresses *named,
-                         size_t limit)
+bool ws_frames_include(const ws_source_lines *frames, const struct ws_user_line *where)
+{
+    WS_EACH (frame, *frames) {
+        if (frame->line == where->line && ws_streq(frame->file, where->file))
+            return true;
+    }
+    return false;
+}
+
+/* A macro can put a whole function on one line, so only the line's costliest row must be kept. */
+static void keep_line(struct ws_arena *arena, struct ws_binary *binary,
+                      const struct ws_annotated_function *function,
+                      const struct ws_user_line *where, ranked_rows *ranked)
+{
+    struct ranked_row *best = NULL;
+    ws_source_lines frames = {0};
+    WS_EACH (row, *ranked) {
+        if (best && row->weight <= best->weight)
+            continue;
+        frames.count = 0;
+        ws_binary_source(binary, function->rows.at[row->position].address, arena, &frames);
+        best = ws_frames_include(&frames, where) ? row : best;
+    }
+    if (best)
+        best->weight = INFINITY;
+}
+
+static bool *choose_rows(struct ws_annotator *annotator, struct ws_binary *binary,
+                         const struct ws_annotated_function *function,
+                         const struct ws_named_code *named, size_t limit)
 {
     const size_t rows = function->rows.count;
-    WS_VEC(struct ranked_row) ranked = {0};
+    ranked_rows ranked = {0};
     for (size_t i = 0; i < rows; i++) {
         const struct ws_code_row *row = &function->rows.at[i];
         double weight = 0;
         for (size_t column = 0; column < annotator->annotation->events.count; column++)
             weight = fmax(weight, ws_cost_percent(row->costs[column], function->costs[column]));
-        WS_EACH (address, *named) {
+        WS_EACH (address, named->addresses) {
             if (*address == row->address)
                 weight = INFINITY;
         }
-        if (weight > 0 || rows <= limit)
-            WS_PUSH(annotator->scratch, ranked,
-                    (struct ranked_row){.position = i, .weight = weight});
+        WS_PUSH(annotator->scratch, ranked, (struct ranked_row){.position = i, .weight = weight});
     }
+    for (size_t i = 0; rows > limit && i < named->lines.count; i++)
+        keep_line(annotator->scratch, binary, function, named->lines.at[i], &ranked);
     WS_SORT(ranked, by_weight);
     bool *kept = WS_NEW(annotator->scratch, bool, rows + 1);
     size_t count = 0;
     WS_EACH (row, ranked) {
-        if (!kept || (count >= limit && isfinite(row->weight)))
+        if (!kept || (count >= limit && isfinite(row->weight)) ||
+            (rows > limit && !(row->weight > 0)))
             break;
         size_t i = row->position > NEARBY_INSTRUCTIONS ? row->position - NEARBY_INSTRUCTIONS : 0;
         for (; i < rows && i <= row->position + NEARBY_INSTRUCTIONS; i++) {
@@ -87,8 +117,9 @@ static int by_line(const void *left, const void *right)
     return order ? order : WS_COMPARE(one->line, other->line);
 }
 
-/* Inlined code is quoted where it was written, and where the function calls it. */
-static void quote_source(struct ws_annotator *annotator, struct ws_excerpt *excerpt)
+/* Inlined code is quoted where it was written, where the function calls it, and if it is named. */
+static void quote_source(struct ws_annotator *annotator, const struct ws_named_code *named,
+                         struct ws_excerpt *excerpt)
 {
     ws_source_lines lines = {0};
     WS_EACH (row, excerpt->function.rows) {
@@ -96,6 +127,11 @@ static void quote_source(struct ws_annotator *annotator, struct ws_excerpt *exce
             const struct ws_source_line *frame = &row->frames.at[i];
             if (frame->file && frame->line > 0 && (!i || i + 1 == row->frames.count))
                 WS_PUSH(annotator->scratch, lines, *frame);
+        }
+        WS_EACH (where, named->lines) {
+            if (ws_frames_include(&row->frames, *where))
+                WS_PUSH(annotator->scratch, lines,
+                        (struct ws_source_line){.file = (*where)->file, .line = (*where)->line});
         }
     }
     WS_SORT(lines, by_line);
@@ -116,7 +152,7 @@ static void quote_source(struct ws_annotator *annotator, struct ws_excerpt *exce
 }
 
 struct ws_excerpt ws_excerpt_of(struct ws_annotator *annotator, struct ws_hot_function *hot,
-                                const ws_addresses *named, size_t limit)
+                                const struct ws_named_code *named, size_t limit)
 {
     struct ws_arena *arena = annotator->arena;
     const struct ws_symbol *body = hot->key.symbol;
@@ -141,11 +177,11 @@ struct ws_excerpt ws_excerpt_of(struct ws_annotator *annotator, struct ws_hot_fu
                                    .options = annotator->options,
                                    .annotation = annotator->annotation};
     ws_annotate_code(&decoder, hot, &all);
-    const bool *kept = choose_rows(&decoder, &all, named, limit);
+    const bool *kept = choose_rows(&decoder, hot->binary, &all, named, limit);
     if (kept)
         keep_rows(arena, &all, kept, columns, &excerpt);
     arena->failed |= temporary.failed;
     ws_annotate_source(annotator, hot, &excerpt.function);
-    quote_source(annotator, &excerpt);
+    quote_source(annotator, named, &excerpt);
     return excerpt;
 }

@@ -22,14 +22,15 @@ struct hot_function {
         uint64_t file;
     } key;
     struct ws_hot_function hot;
-    /* Its instructions that the tables name. */
-    ws_addresses named;
+    struct ws_named_code named;
 };
 
 struct excerpt_chooser {
     struct ws_annotator annotator;
     const struct ws_hotspots *hotspots;
     struct ws_binaries *binaries;
+    /* Only the functions that a filter left in the table may be quoted. */
+    bool is_restricted;
     WS_TABLE(struct hot_function) functions;
 };
 
@@ -80,7 +81,7 @@ static void name_site(struct excerpt_chooser *chooser, const struct ws_code_site
             continue;
         struct hot_function *function = function_at(chooser, i, site->address);
         if (function && ws_streq(function->hot.key.symbol->name, site->function))
-            WS_PUSH(chooser->annotator.scratch, function->named, site->address);
+            WS_PUSH(chooser->annotator.scratch, function->named.addresses, site->address);
     }
 }
 
@@ -123,6 +124,59 @@ static bool is_listed(const struct ws_hotspots *hotspots, const struct ws_hot_fu
     return false;
 }
 
+/*
+ * The function whose code has that line. The line may be inlined into several, of which this takes
+ * the costliest; and it may only call others, so that its function has no samples of its own.
+ */
+static struct hot_function *function_with(struct excerpt_chooser *chooser,
+                                          const struct ws_user_line *where)
+{
+    const struct ws_profile *profile = chooser->binaries->profile;
+    ws_source_lines frames = {0};
+    struct ws_site best = {0};
+    double best_weight = -1;
+    for (uint32_t location = 0; location < profile->locations.count; location++) {
+        const struct ws_module *module =
+            profile->modules.at[profile->locations.at[location].key.module];
+        if (!ws_streq(module->name, where->module))
+            continue;
+        const struct ws_site site = ws_location_site(chooser->binaries, location);
+        const struct hot_function *function = function_at(chooser, site.module_index, site.address);
+        if (!function || function->hot.weight <= best_weight)
+            continue;
+        frames.count = 0;
+        ws_binary_source(site.binary, site.address, chooser->annotator.scratch, &frames);
+        /* No sample need fall on the very line, as at a branch whose cost is sampled after it. */
+        bool found = ws_frames_include(&frames, where);
+        WS_EACH (frame, frames)
+            found |=
+                ws_streq(frame->function, where->function) && ws_streq(frame->file, where->file);
+        if (found || ws_streq(function->hot.key.symbol->name, where->function)) {
+            best = site;
+            best_weight = function->hot.weight;
+        }
+    }
+    return best.binary ? function_at(chooser, best.module_index, best.address) : NULL;
+}
+
+static void name_line(struct excerpt_chooser *chooser, const struct ws_user_line *where)
+{
+    struct hot_function *function =
+        where->file && where->line ? function_with(chooser, where) : NULL;
+    if (function && (!chooser->is_restricted || is_listed(chooser->hotspots, &function->hot)))
+        WS_PUSH(chooser->annotator.scratch, function->named.lines, where);
+}
+
+static void name_lines(struct excerpt_chooser *chooser, const struct ws_result *result)
+{
+    WS_EACH (place, result->places)
+        name_line(chooser, &place->where);
+    for (size_t i = 0; i < result->findings.count && i < MAX_SITES; i++)
+        name_line(chooser, &result->findings.at[i].where);
+    for (size_t i = 0; i < result->loops.count && i < MAX_SITES; i++)
+        name_line(chooser, &result->loops.at[i].where);
+}
+
 static int by_weight(const void *left, const void *right)
 {
     const struct hot_function *one = *(struct hot_function *const *)left;
@@ -145,7 +199,8 @@ static void quote(struct excerpt_chooser *chooser, struct ws_excerpts *excerpts)
     WS_EACH (function, ranked) {
         const bool room = chosen < MAX_FUNCTIONS && (*function)->hot.weight >= min_weight;
         const bool listed = (room || !more) && is_listed(chooser->hotspots, &(*function)->hot);
-        if ((*function)->named.count || (room && listed))
+        const struct ws_named_code *named = &(*function)->named;
+        if (named->addresses.count || named->lines.count || (room && listed))
             ranked.at[chosen++] = *function;
         else
             more |= listed;
@@ -181,10 +236,13 @@ struct ws_error *ws_take_excerpts(struct ws_arena *arena, struct ws_binaries *bi
                                                     .annotation = &annotation},
                                       .hotspots = result->hotspots,
                                       .binaries = binaries,
+                                      .is_restricted = result->hotspots->filtered ||
+                                                       options->table.functions.count,
                                       .functions.table.arena = &scratch};
     add_costs(&chooser);
     WS_TRY(ws_arena_error(arena));
     name_sites(&chooser, result->blame);
+    name_lines(&chooser, result);
     quote(&chooser, excerpts);
     WS_EACH (event, annotation.events)
         WS_PUSH(arena, excerpts->events, *event);

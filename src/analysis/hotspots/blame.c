@@ -16,11 +16,11 @@ enum {
 #define MIN_IF_FLAT 0.5
 #define FLAT 25.0
 
-/* Whether the node is on the verdict's path, and is not a last step that is tied. */
+/* Whether the node is on the verdict's path, and is not a last step that has rivals. */
 static bool is_sure_of(const struct ws_verdict *verdict, const char *node)
 {
     const int step = ws_strings_find_nocase(&verdict->path, node);
-    return step >= 0 && !(verdict->tied.count && (size_t)step + 1 == verdict->path.count);
+    return step >= 0 && !(verdict->rivals.count && (size_t)step + 1 == verdict->path.count);
 }
 
 enum ws_blame_kind ws_blame_kind_for(const struct ws_verdict *verdict, bool possible)

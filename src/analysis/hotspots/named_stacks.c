@@ -59,6 +59,10 @@ void ws_name_stacks(struct ws_labels *labels, struct ws_hotspots *hotspots)
         if (hotspots->column_of[entry->key.event] == 0)
             add_entry(&namer, entry);
     }
-    WS_EACH (function, labels->functions)
+    WS_EACH (function, labels->functions) {
         WS_PUSH(labels->arena, hotspots->frame_names, function->full_name);
+        WS_PUSH(labels->arena, hotspots->frame_origins,
+                (struct ws_frame_origin){.module = function->module->name,
+                                         .inlined = function->inlined});
+    }
 }

@@ -251,5 +251,6 @@ struct ws_error *ws_find_trees(struct ws_labels *labels, struct ws_catalog *cata
     if (!options->functions)
         ws_tabulate(labels, hotspots, &shape, &hotspots->functions);
     evaluate_all(&evaluator, trees);
+    hotspots->whole_type = described;
     return ws_arena_error(&evaluator.scratch);
 }

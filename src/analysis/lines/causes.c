@@ -74,15 +74,15 @@ static void explain_tree(struct ws_arena *arena, const struct ws_topdown *topdow
         place->advice = "Do less work: a better algorithm or data structure, or fewer calls.";
         return;
     }
-    /* A step that is tied is not known, but the one above it is. */
-    size_t steps = verdict->path.count - (verdict->tied.count > 0);
+    /* A step that has rivals is not known, but the one above it is. */
+    size_t steps = verdict->path.count - (verdict->rivals.count > 0);
     while (steps && !words_for(verdict->path.at[steps - 1]))
         steps--;
     if (!steps) {
         ws_strings shares = {0};
         WS_PUSH(arena, shares, share_of_node(arena, topdown, verdict->path.at[0]));
-        WS_EACH (tied, verdict->tied)
-            WS_PUSH(arena, shares, share_of_node(arena, topdown, *tied));
+        WS_EACH (rival, verdict->rivals)
+            WS_PUSH(arena, shares, share_of_node(arena, topdown, *rival));
         ws_strings_addf(arena, &place->causes, "No one cause stands out (%s).",
                         ws_strings_join(arena, &shares, ", ", ", "));
         return;

@@ -134,7 +134,7 @@ static void choose_advice(const struct ws_line_sum *sum, struct ws_topdown *topd
     const bool is_back_end = ws_strings_find_nocase(&verdict->path, "backend_bound") >= 0;
     if (waits_for_memory && topdown->memory.advice)
         verdict->advice = topdown->memory.advice;
-    if (verdict->doubtful || verdict->tied.count ||
+    if (verdict->doubtful || verdict->rivals.count ||
         (!waits_for_memory && (is_back_end || 2 * sum->in_callees > sum->percent)))
         verdict->advice = NULL;
     if (!waits_for_memory)

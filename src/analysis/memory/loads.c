@@ -21,7 +21,8 @@ struct ws_load_report *ws_report_loads(struct ws_code *code, const int *column_o
         ws_fill_simulated_loads(code, true, &report->stores);
         return report;
     }
-    if (!wanted && !profile->accesses.meant && !leads_with_misses(profile, column_of))
+    const bool is_subject = profile->accesses.meant || leads_with_misses(profile, column_of);
+    if (!wanted && !is_subject)
         return NULL;
     const struct ws_load_source loads =
         ws_choose_load_source(code->arena, profile, column_of, false);
@@ -29,6 +30,7 @@ struct ws_load_report *ws_report_loads(struct ws_code *code, const int *column_o
         ws_choose_load_source(code->arena, profile, column_of, true);
     if (!report || (!wanted && !loads.event && !stores.event))
         return NULL;
+    report->is_subject = is_subject;
     const double whole = ws_fill_load_table(code, &loads, raw, &report->loads);
     ws_fill_load_table(code, &stores, raw, &report->stores);
     ws_explain_loads(code, &loads, column_of, report);

@@ -2,13 +2,6 @@
 
 #include <math.h>
 
-struct ws_step {
-    enum ws_operator op;
-    size_t operand_count;
-    double number;
-    size_t input;
-};
-
 struct binder {
     struct ws_arena *arena;
     const struct ws_view *view;
@@ -99,16 +92,14 @@ best_group(const struct ws_view *view, const ws_event_set *events, const struct 
 static void bind_part(struct binder *binder, struct metric *metric,
                       const struct ws_expression *part, const struct ws_merged_group *merged)
 {
-    if (part->op == WS_OP_METRIC) {
-        bind_metric(binder, part->operands[0]);
-        return;
-    }
-    if (!merged && part->op != WS_OP_NUMBER) {
+    if (!merged && part->op != WS_OP_NUMBER && part->op != WS_OP_METRIC) {
         ws_event_set events = {0};
         ws_expression_events(binder->arena, part, false, &events);
         merged = best_group(binder->view, &events, metric);
     }
-    if (part->op == WS_OP_EVENT && merged) {
+    if (part->op == WS_OP_METRIC) {
+        bind_metric(binder, part->operands[0]);
+    } else if (part->op == WS_OP_EVENT && merged) {
         emit_event(binder, metric, merged, part->event);
     } else if (part->op == WS_OP_EVENT) {
         emit(binder, (struct ws_step){.op = WS_OP_NUMBER, .number = NAN});
@@ -118,6 +109,8 @@ static void bind_part(struct binder *binder, struct metric *metric,
             bind_part(binder, metric, part->operands[step.operand_count++], merged);
         emit(binder, step);
     }
+    if (part->name && binder->binding->steps.count)
+        binder->binding->steps.at[binder->binding->steps.count - 1].name = part->name;
 }
 
 /* Chooses the clock event that shares a group with most of these events. */

@@ -10,6 +10,15 @@ struct ws_bound_count {
     double value;
 };
 
+struct ws_step {
+    enum ws_operator op;
+    size_t operand_count;
+    double number;
+    size_t input;
+    /* The node, metric or `let` whose value this step gives, or NULL. */
+    const char *name;
+};
+
 /* A formula in postfix order. The inputs' values may be changed between evaluations. */
 struct ws_binding {
     WS_VEC(struct ws_bound_count) inputs;

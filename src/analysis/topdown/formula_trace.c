@@ -2,14 +2,14 @@
 
 #include "analysis/topdown/calculator.h"
 #include "analysis/topdown/infer_core.h"
+#include "analysis/topdown/sampled_view.h"
+#include "analysis/topdown/worked_formula.h"
 #include "base/text.h"
-#include "catalog/spelling.h"
 
 #include <math.h>
 
-enum {
-    MAX_FORMULAS = 40
-};
+/* In percentage points. A saved result's values are rounded. */
+#define SAME_VALUE 0.001
 
 struct ws_error *ws_view_of_result(struct ws_arena *arena, struct ws_catalog *catalog,
                                    const struct ws_result *result, struct ws_view *view)
@@ -33,74 +33,70 @@ struct tracer {
     struct ws_calculator calculator;
 };
 
-static double count_of(const struct tracer *tracer, const struct ws_event *event)
+static struct ws_node_trace describe_node(const struct ws_core *core, const char *name)
 {
-    const struct ws_view *view = tracer->calculator.view;
-    const struct ws_merged_group *best = NULL;
-    WS_EACH (merged, view->groups) {
-        if (ws_view_find(view, merged, event) >= 0 && (!best || merged->running > best->running))
-            best = merged;
-    }
-    if (best)
-        return best->totals[ws_view_find(view, best, event)];
-    const struct ws_hotspots *sampled = tracer->result->hotspots;
-    for (size_t i = 0; sampled && !view->groups.count && i < sampled->events.count; i++) {
-        const struct ws_sampled_event *other = &sampled->events.at[i];
-        const struct ws_event *known =
-            other->known ? other->known
-                         : ws_event_from_text(tracer->arena, view->core, other->name);
-        if (known && ws_event_code_equal(known->code, event->code))
-            return (double)other->cost.period;
-    }
-    return NAN;
-}
-
-static enum ws_event_state state_in_samples(void *context, const struct ws_event *event)
-{
-    return isnan(count_of(context, event)) ? WS_EVENT_ABSENT : WS_EVENT_COUNTED;
-}
-
-/* Adds the formula of each name in the expression, followed by those that it uses. */
-static void add_formulas(struct tracer *tracer, const struct ws_expression *expression,
-                         ws_strings *formulas)
-{
-    const struct ws_definition *named =
-        expression->op == WS_OP_NAME
-            ? ws_core_definition(tracer->calculator.view->core, expression->name)
-            : NULL;
-    const struct ws_formula *formula =
-        named ? ws_expand(&tracer->calculator.expander, named)->formula : NULL;
-    if (formula && formulas->count < MAX_FORMULAS) {
-        const char *line = ws_format(tracer->arena, "%s = %s", named->name, formula->text);
-        if (ws_strings_find(formulas, line) < 0 && WS_APPEND(tracer->arena, *formulas, line))
-            add_formulas(tracer, formula->expression, formulas);
-    }
-    for (size_t i = 0; i < WS_MAX_OPERANDS && expression->operands[i]; i++)
-        add_formulas(tracer, expression->operands[i], formulas);
-}
-
-static struct ws_node_trace trace_node(struct tracer *tracer, const struct ws_metric_value *node)
-{
-    const struct ws_definition *definition =
-        ws_core_definition(tracer->calculator.view->core, node->name);
+    const struct ws_definition *definition = ws_core_definition(core, name);
     if (!definition)
-        return (struct ws_node_trace){.name = node->name, .threshold = NAN};
-    struct ws_node_trace trace = {.name = node->name,
+        return (struct ws_node_trace){.name = name, .threshold = NAN};
+    return (struct ws_node_trace){.name = name,
                                   .meaning = definition->meaning,
                                   .advice = definition->advice,
                                   .threshold = definition->threshold};
+}
+
+/* A value may instead be one that another tool reported, or that was saved from other formulas. */
+static bool comes_from(const struct ws_topdown *whole, const struct ws_metric_value *node,
+                       double fraction)
+{
+    return node->impossible || whole->unexplained_percent > 0 ||
+           fabs(fmin(fmax(100 * fraction, 0), 100) - node->value) < SAME_VALUE;
+}
+
+static struct ws_error *trace_node(struct tracer *tracer, const struct ws_metric_value *node,
+                                   struct ws_node_trace *trace)
+{
+    const struct ws_view *view = tracer->calculator.view;
+    *trace = describe_node(view->core, node->name);
+    const struct ws_definition *definition = ws_core_definition(view->core, node->name);
     const struct ws_expression *expression =
-        ws_expand(&tracer->calculator.expander, definition)->expression;
+        definition ? ws_expand(&tracer->calculator.expander, definition)->expression : NULL;
     if (!expression)
-        return trace;
-    add_formulas(tracer, &(struct ws_expression){.op = WS_OP_NAME, .name = node->name},
-                 &trace.formulas);
+        return NULL;
     ws_event_set events = {0};
     ws_expression_events(tracer->arena, expression, true, &events);
     WS_EACH (event, events)
-        WS_PUSH(tracer->arena, trace.events,
-                (struct ws_used_event){.name = (*event)->name, .count = count_of(tracer, *event)});
-    return trace;
+        WS_PUSH(tracer->arena, trace->events, (*event)->name);
+    struct ws_binding binding;
+    WS_TRY(ws_bind(tracer->arena, view, expression, &binding));
+    if (comes_from(&tracer->result->whole, node, ws_binding_value(&binding)))
+        trace->formula = ws_work_formula(tracer->arena, node->name, &binding);
+    return NULL;
+}
+
+static void add_function_nodes(const struct tracer *tracer, struct ws_formula_trace *trace)
+{
+    const struct ws_result *result = tracer->result;
+    ws_strings names = {0};
+    for (size_t i = 0; result->hotspots && i < result->hotspots->functions.count; i++) {
+        const struct ws_topdown *topdown = result->hotspots->functions.at[i].topdown;
+        for (size_t j = 0; topdown && j < topdown->nodes.count; j++) {
+            if (!ws_metric_values_find(&result->whole.nodes, topdown->nodes.at[j].name))
+                ws_strings_add(tracer->arena, &names, topdown->nodes.at[j].name);
+        }
+    }
+    WS_EACH (name, names)
+        WS_PUSH(tracer->arena, trace->function_nodes,
+                describe_node(tracer->calculator.view->core, *name));
+}
+
+static double count_of(const struct ws_view *view, const struct ws_event *event)
+{
+    WS_EACH (merged, view->groups) {
+        const int counter = ws_view_find(view, merged, event);
+        if (counter >= 0)
+            return merged->totals[counter];
+    }
+    return NAN;
 }
 
 static double width_of(struct ws_expander expander, const struct ws_core *core)
@@ -123,7 +119,8 @@ static struct ws_error *find_width(const struct tracer *tracer, struct ws_catalo
     const struct ws_event *slots = ws_core_event(core, "slots");
     const struct ws_event *cycles = ws_core_event(core, "cycles");
     if (measurement->run.model && slots && cycles)
-        *width = round(count_of(tracer, slots) / count_of(tracer, cycles));
+        *width = round(count_of(tracer->calculator.view, slots) /
+                       count_of(tracer->calculator.view, cycles));
     WS_EACH (name, result->candidates) {
         const struct ws_core_file *cpu = ws_catalog_file(catalog, *name);
         const char *pmu = result->type < 0 ? NULL : measurement->types.at[result->type].pmu;
@@ -142,18 +139,27 @@ struct ws_error *ws_trace_formulas(struct ws_arena *arena, struct ws_catalog *ca
 {
     struct ws_view view;
     WS_TRY(ws_view_of_result(arena, catalog, result, &view));
-    struct tracer tracer = {
-        .arena = arena, .result = result, .calculator = ws_calculator_for(arena, arena, &view)};
-    if (!view.groups.count) {
-        tracer.calculator.expander.oracle = state_in_samples;
-        tracer.calculator.expander.context = &tracer;
+    struct ws_sampled_view sampled;
+    const bool from_samples = !view.groups.count && result->hotspots && result->hotspots->whole;
+    if (from_samples) {
+        WS_TRY(ws_sampled_view_init(&sampled, arena, result->measurement,
+                                    result->hotspots->whole_type, view.core, result->hotspots));
+        ws_sampled_view_move(&sampled, NULL);
     }
+    struct tracer tracer = {
+        .arena = arena,
+        .result = result,
+        .calculator = ws_calculator_for(arena, arena, from_samples ? &sampled.view : &view)};
     const struct ws_core *core = view.core;
     if (result->measurement->run.model && result->measurement->types.count)
         WS_TRY(ws_catalog_core(catalog, result->measurement->types.at->core, &core));
     *formula_trace = (struct ws_formula_trace){.vendor = core->vendor};
     WS_TRY(find_width(&tracer, catalog, &formula_trace->width));
-    WS_EACH (node, result->whole.nodes)
-        WS_PUSH(arena, formula_trace->nodes, trace_node(&tracer, node));
+    WS_EACH (node, result->whole.nodes) {
+        struct ws_node_trace trace;
+        WS_TRY(trace_node(&tracer, node, &trace));
+        WS_PUSH(arena, formula_trace->nodes, trace);
+    }
+    add_function_nodes(&tracer, formula_trace);
     return ws_arena_error(arena);
 }

@@ -42,9 +42,13 @@ static const struct ws_metric_value *largest(const struct analysis *analysis,
     return best;
 }
 
-static bool overlap(const struct ws_metric_value *leader, const struct ws_metric_value *second)
+/* "tied with" or "close to"; NULL if the leader is clearly ahead. */
+static const char *nearness(const struct ws_metric_value *leader,
+                            const struct ws_metric_value *second)
 {
-    return second && fmax(second->high, second->value) >= fmin(leader->low, leader->value);
+    if (!second || fmax(second->high, second->value) < fmin(leader->low, leader->value))
+        return NULL;
+    return ws_intervals_overlap(leader, second) ? "tied with" : "close to";
 }
 
 static double traffic(struct ws_arena *scratch, const struct ws_topdown *topdown, bool writes)
@@ -153,18 +157,20 @@ static const char *describe_cause(const struct analysis *analysis)
     const struct ws_metric_value *second = largest(analysis, levels, WS_LENGTH(levels), level);
     answer->level = (enum ws_stall_level)(WS_STALL_LEVEL_L1 + WS_FIND_NAME(levels, level->name));
     answer->advice = ws_core_definition(analysis->core, level->name)->advice;
-    const char *text = ws_format(analysis->arena, " The largest part%s is %s%s%s.",
-                                 level->caveats.count ? ", by estimate," : "", level->label,
-                                 overlap(level, second) ? ", tied with " : "",
-                                 overlap(level, second) ? second->label : "");
+    const char *near = nearness(level, second);
+    const char *text =
+        ws_format(analysis->arena, " The largest part%s is %s%s.",
+                  level->caveats.count ? ", by estimate," : "", level->label,
+                  near ? ws_format(analysis->arena, ", %s %s", near, second->label) : "");
     bool outside =
         answer->level == WS_STALL_LEVEL_DRAM || answer->level == WS_STALL_LEVEL_BEYOND_L2;
     const struct ws_metric_value *limit = largest(analysis, limits, WS_LENGTH(limits), NULL);
     if (!outside || !limit || !find_metric(analysis, limits[0]) ||
         !find_metric(analysis, limits[1]))
         return text;
-    if (overlap(limit, largest(analysis, limits, WS_LENGTH(limits), limit)))
-        return ws_format(analysis->arena, "%s Latency and bandwidth are tied.", text);
+    near = nearness(limit, largest(analysis, limits, WS_LENGTH(limits), limit));
+    if (near)
+        return ws_format(analysis->arena, "%s Latency is %s bandwidth.", text, near);
     bool latency = ws_strcaseeq(limit->name, limits[0]);
     answer->limit = latency ? WS_MEMORY_LIMIT_LATENCY : WS_MEMORY_LIMIT_BANDWIDTH;
     answer->advice = ws_core_definition(analysis->core, limit->name)->advice;

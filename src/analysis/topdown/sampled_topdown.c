@@ -78,20 +78,20 @@ static void require_significance(struct ws_calculator *calculator, struct ws_top
         if (step || verdict->path.count > 1)
             keep_steps(calculator, verdict, step ? step : 1);
         if (!step)
-            WS_PUSH(calculator->arena, verdict->tied, "retiring");
+            WS_PUSH(calculator->arena, verdict->rivals, "retiring");
     }
 }
 
 static void drop_imprecise_tie(struct ws_arena *arena, struct ws_topdown *topdown)
 {
     const struct ws_verdict *verdict = &topdown->verdict;
-    if (verdict->path.count != 1 || !verdict->tied.count ||
+    if (verdict->path.count != 1 || !verdict->rivals.count ||
         widest_at_level_1(&topdown->nodes) <= MAX_TIE_MARGIN)
         return;
     const struct ws_metric_value *leader =
         ws_metric_values_find(&topdown->nodes, verdict->path.at[0]);
     const struct ws_metric_value *second =
-        ws_metric_values_find(&topdown->nodes, verdict->tied.at[0]);
+        ws_metric_values_find(&topdown->nodes, verdict->rivals.at[0]);
     topdown->verdict = (struct ws_verdict){
         .reason = ws_format(arena, "%s to tell %s from %s", too_few, ws_lower(arena, leader->label),
                             ws_lower(arena, second->label)),

@@ -6,8 +6,8 @@
 #include <math.h>
 
 /*
- * A lead of fewer points than this is a tie where no confidence interval shows the error, or where
- * the interval omits a model's own.
+ * A lead of fewer points than this decides nothing where no confidence interval shows the error, or
+ * where the interval omits a model's own.
  */
 #define MIN_LEAD 3.0
 #define MAX_SUGGESTIONS 4
@@ -69,7 +69,7 @@ static const struct ws_metric_value *unknown_sibling(const struct chooser *choos
 }
 
 /* Without a leader, this finds the level 1 stalls whose intervals cross their thresholds. */
-static void find_ties(const struct chooser *chooser, const struct ws_metric_value *leader)
+static void find_rivals(const struct chooser *chooser, const struct ws_metric_value *leader)
 {
     double lead = -INFINITY;
     if (leader)
@@ -80,7 +80,7 @@ static void find_ties(const struct chooser *chooser, const struct ws_metric_valu
         if (node != leader && is_stall_under(node, leader ? leader->parent : NULL) &&
             (!leader || ws_unit_equal(node->unit, leader->unit)) && high >= lead &&
             high > threshold(chooser, node))
-            WS_PUSH(chooser->arena, chooser->verdict->tied, node->name);
+            WS_PUSH(chooser->arena, chooser->verdict->rivals, node->name);
     }
 }
 
@@ -130,16 +130,16 @@ void ws_choose_verdict(struct ws_arena *arena, const struct ws_core *core,
     }
     /* With no stall above its threshold, the verdict is retiring. */
     ws_extend_verdict(arena, core, &topdown->verdict, leader ? leader->name : retiring);
-    find_ties(&chooser, leader);
+    find_rivals(&chooser, leader);
     if (!leader)
         leader = ws_metric_values_find(&topdown->nodes, retiring);
-    while (leader && !topdown->verdict.tied.count) {
+    while (leader && !topdown->verdict.rivals.count) {
         const char *parent = leader->name;
         leader = find_leader(&chooser, parent);
         if (!leader || unknown_sibling(&chooser, parent, leader))
             break;
         ws_extend_verdict(arena, core, &topdown->verdict, leader->name);
-        find_ties(&chooser, leader);
+        find_rivals(&chooser, leader);
     }
 }
 

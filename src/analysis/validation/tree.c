@@ -103,7 +103,7 @@ static void add_events(struct ws_open_check *check, const struct ws_counted_tria
 {
     WS_EACH (node, tree->trace.nodes) {
         for (size_t i = 0; ws_streq(node->name, name) && i < node->events.count; i++)
-            ws_strings_add(check->judge->arena, &check->events, node->events.at[i].name);
+            ws_strings_add(check->judge->arena, &check->events, node->events.at[i]);
     }
 }
 

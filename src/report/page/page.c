@@ -39,21 +39,33 @@ static void write_labels(struct ws_json *json, struct ws_arena *arena,
     ws_json_close(json, '}');
 }
 
+static void write_node_trace(struct ws_json *json, const struct ws_node_trace *node)
+{
+    ws_json_open(json, node->name, '{');
+    ws_json_optional_string(json, "meaning", node->meaning);
+    ws_json_optional_string(json, "advice", node->advice);
+    ws_json_optional_number(json, "threshold", node->threshold);
+    ws_json_strings(json, "events", &node->events);
+    if (node->formula.lines.count) {
+        ws_json_open(json, "formula", '{');
+        ws_json_strings(json, "lines", &node->formula.lines);
+        ws_json_open(json, "counts", '{');
+        WS_EACH (used, node->formula.counts)
+            ws_json_number(json, used->name, ws_json_rounded(used->count));
+        ws_json_close(json, '}');
+        ws_json_number(json, "value", ws_json_rounded(node->formula.value));
+        ws_json_close(json, '}');
+    }
+    ws_json_close(json, '}');
+}
+
 static void write_formula_traces(struct ws_json *json, const struct ws_formula_trace *trace)
 {
     ws_json_open(json, "formula_traces", '{');
-    WS_EACH (node, trace->nodes) {
-        ws_json_open(json, node->name, '{');
-        ws_json_optional_string(json, "meaning", node->meaning);
-        ws_json_optional_string(json, "advice", node->advice);
-        ws_json_optional_number(json, "threshold", node->threshold);
-        ws_json_strings(json, "formulas", &node->formulas);
-        ws_json_open(json, "events", '{');
-        WS_EACH (event, node->events)
-            ws_json_number(json, event->name, round(event->count));
-        ws_json_close(json, '}');
-        ws_json_close(json, '}');
-    }
+    WS_EACH (node, trace->nodes)
+        write_node_trace(json, node);
+    WS_EACH (node, trace->function_nodes)
+        write_node_trace(json, node);
     ws_json_close(json, '}');
 }
 
@@ -62,7 +74,7 @@ static const char *verdict_text(struct ws_arena *arena, const struct ws_topdown 
     const struct ws_metric_value *last = ws_verdict_node(topdown);
     if (!last)
         return topdown->impossible ? "impossible counts" : NULL;
-    return ws_concat(arena, last->label, ws_verdict_suffix(&topdown->verdict));
+    return ws_concat(arena, last->label, ws_verdict_suffix(topdown));
 }
 
 static void write_series(struct ws_json *json, const struct ws_timeline_series *series,

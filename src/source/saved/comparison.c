@@ -85,8 +85,7 @@ static void write_row(struct ws_json *json, const struct ws_compared *row, size_
     ws_json_close(json, '}');
 }
 
-static void write_column(struct ws_json *json, struct ws_arena *arena,
-                         const struct ws_comparison_column *column)
+static void write_column(struct ws_json *json, const struct ws_comparison_column *column)
 {
     ws_json_open(json, NULL, '{');
     ws_json_string(json, "letter", column->letter);
@@ -97,10 +96,8 @@ static void write_column(struct ws_json *json, struct ws_arena *arena,
     ws_json_optional_string(json, "most_changed", column->most_changed);
     ws_json_number(json, "width", column->formula_trace.width);
     ws_json_open(json, "events", '{');
-    WS_EACH (node, column->formula_trace.nodes) {
-        const ws_strings names = ws_names_of_events(arena, node);
-        ws_json_optional_strings(json, node->name, &names);
-    }
+    WS_EACH (node, column->formula_trace.nodes)
+        ws_json_optional_strings(json, node->name, &node->events);
     ws_json_close(json, '}');
     ws_json_close(json, '}');
 }
@@ -123,7 +120,7 @@ void ws_write_comparison(struct ws_json *json, const struct ws_comparison *compa
     ws_json_strings(json, "summary", &comparison->summary);
     ws_json_open(json, "columns", '[');
     WS_EACH (column, comparison->columns)
-        write_column(json, &scratch, column);
+        write_column(json, column);
     ws_json_close(json, ']');
     ws_json_open(json, "rows", '[');
     WS_EACH (row, comparison->rows)

@@ -62,6 +62,25 @@ static void describe_metrics(struct ws_codec *codec, ws_metric_values *metrics)
     ws_codec_close(codec);
 }
 
+static void describe_rivals(struct ws_codec *codec, struct ws_topdown *topdown)
+{
+    WS_SCOPED_ARENA(scratch);
+    ws_strings tied = {0};
+    ws_strings close = {0};
+    WS_EACH (rival, topdown->verdict.rivals) {
+        ws_strings *list = ws_rivalry_of(topdown, *rival) == WS_RIVALRY_TIE ? &tied : &close;
+        WS_PUSH(&scratch, *list, *rival);
+    }
+    ws_codec_strings(codec, "tied", &tied, WS_ALWAYS);
+    ws_codec_strings(codec, "close", &close, WS_OMIT);
+    if (ws_codec_reads(codec)) {
+        WS_EXTEND(codec->arena, tied, close);
+        topdown->verdict.rivals = tied;
+    } else {
+        codec->writer->failed |= scratch.failed;
+    }
+}
+
 void ws_describe_topdown(struct ws_codec *codec, struct ws_topdown *topdown)
 {
     struct ws_verdict *verdict = &topdown->verdict;
@@ -69,7 +88,7 @@ void ws_describe_topdown(struct ws_codec *codec, struct ws_topdown *topdown)
         ws_codec_strings(codec, "verdict", &verdict->path, WS_ALWAYS);
     else
         ws_codec_put_string(codec, "verdict", NULL, WS_NULLABLE);
-    ws_codec_strings(codec, "tied", &verdict->tied, WS_ALWAYS);
+    describe_rivals(codec, topdown);
     ws_codec_string(codec, "no_verdict_reason", &verdict->reason, WS_OMIT);
     ws_codec_bool(codec, "doubtful", &verdict->doubtful, WS_OMIT);
     ws_codec_number(codec, "unexplained_percent", &topdown->unexplained_percent, 0,
