@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(whystall VERSION 0.1.0 LANGUAGES C)
+project(whystall VERSION 0.2.0 LANGUAGES C)
 
 option(WHYSTALL_TESTS "Build the tests" OFF)
 option(WHYSTALL_STATIC "Make programs that need no shared library" OFF)

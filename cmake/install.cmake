@@ -44,7 +44,7 @@ install(FILES packaging/completions/whystall.fish DESTINATION share/fish/vendor_
 file(READ packaging/copyright notice)
 file(READ LICENSE licence)
 file(WRITE "${PROJECT_BINARY_DIR}/copyright" "${notice}${licence}")
-install(FILES README.md "${PROJECT_BINARY_DIR}/copyright" DESTINATION share/doc/whystall)
+install(FILES README.md CHANGELOG.md "${PROJECT_BINARY_DIR}/copyright" DESTINATION share/doc/whystall)
 install(DIRECTORY docs DESTINATION share/doc/whystall)
 # Not in share/doc, which small container images drop.
 install(DIRECTORY examples DESTINATION share/whystall)

@@ -98,7 +98,7 @@ WHYSTALL_API const struct whystall_region *whystall_find(const struct whystall_r
 WHYSTALL_API const struct whystall_figure *
 whystall_find_figure(const struct whystall_region *region, const char *name);
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 WHYSTALL_API const char *whystall_version(void);
 
 #ifdef __cplusplus

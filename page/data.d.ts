@@ -1,4 +1,4 @@
-// The page's data: a saved document, as docs/formats.md and docs/compare.md describe it, and under
+// The page's data: a saved document, as docs/json.md describes it, and under
 // `page` the extras that src/report/page writes. Only the keys that the page reads are here.
 
 interface Certainty {

@@ -1,4 +1,4 @@
-/* An annotation for programs, as a JSON document and as rows; see docs/annotate.md. */
+/* An annotation for programs, as a JSON document and as rows; see docs/json.md. */
 #include "report/reports.h"
 
 #include "model/loop_words.h"

@@ -1,4 +1,4 @@
-/* Results as one long table with a value in each row; docs/formats.md lists the kinds of row. */
+/* Results as one long table with a value in each row; docs/json.md lists the kinds of row. */
 #include "base/text.h"
 #include "model/loop_words.h"
 #include "report/sections.h"

@@ -1,4 +1,4 @@
-/* The series for Prometheus; docs/clusters.md lists the metrics. */
+/* The series for Prometheus; docs/run.md lists the metrics. */
 #include "report/reports.h"
 
 #include "base/text.h"

@@ -202,7 +202,7 @@ static struct ws_error *take_setting(struct ws_arena *arena, struct ws_model *mo
         WS_PUSH(arena, keys, key_in_file(arena, known->key));
     }
     if (!keys.count)
-        return ws_error_input("a model has no part '%s'; see docs/simulator.md", part);
+        return ws_error_input("a model has no part '%s'; see docs/cores.md", part);
     return ws_error_input("%s has no '%s', but %s", part, key,
                           ws_strings_join(arena, &keys, ", ", " and "));
 }

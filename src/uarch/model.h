@@ -1,4 +1,4 @@
-/* The parameters of a core, from the `model` lines of its file. docs/simulator.md has each. */
+/* The parameters of a core, from the `model` lines of its file. docs/cores.md has each. */
 #pragma once
 
 #include "catalog/catalog.h"

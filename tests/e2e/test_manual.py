@@ -33,7 +33,8 @@ def test_the_readme(tmp_path):
     first, *rest = blocks("README.md")
     targets = re.findall(r"(?m)^make (\S+)", first)
     steps = re.findall(r"(?m)^step (\S+)", (ROOT / ".ci" / "run").read_text())
-    assert len(targets) == len(first.splitlines()) and set(targets) <= set(steps)
+    assert len(targets) == len(first.splitlines()) - 1 and set(targets) <= set(steps)
+    assert "sudo make install" in first and "test-install" in steps
     (said,) = follow(tmp_path, rest)
     assert "keep_large" in said and "Frontend bound > Fetch latency" in said
     assert (tmp_path / "report.html").stat().st_size
@@ -97,7 +98,7 @@ def test_the_tutorial(tmp_path):
 
 
 def test_adding_a_core(tmp_path):
-    _, tried = follow(tmp_path, blocks("docs/adding-a-core.md"))
+    _, tried = follow(tmp_path, blocks("docs/cores.md"))
     assert "width = 10" in tried and re.search(r"perf stat .*(rc0|0xc0)", tried)
 
 

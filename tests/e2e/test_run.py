@@ -153,7 +153,7 @@ def test_the_counts_stay_right_and_level_1_keeps_half(fake, library, name):
     clock, *others = result["samples"]["events"]
     assert clock["samples"] == pytest.approx(0.6 * 997, rel=0.02)
     assert not any(event["samples"] for event in others if "mem-loads" in event["name"])
-    # The number of interrupts that docs/performance.md gives.
+    # The number of interrupts that docs/figures.md gives.
     interrupts = (
         event["records"]
         for event in others

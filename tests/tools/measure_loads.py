@@ -1,4 +1,4 @@
-"""Injects known skid behind the guilty loads of tests/programs/missing.c, for docs/loads.md."""
+"""Injects known skid behind the guilty loads of tests/programs/missing.c, for docs/figures.md."""
 
 import random
 import re

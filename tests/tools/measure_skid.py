@@ -1,4 +1,4 @@
-"""Measures branch inference against a known truth, for docs/branches.md.
+"""Measures branch inference against a known truth, for docs/figures.md.
 
     measure_skid.py [--save]
 

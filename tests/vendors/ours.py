@@ -13,7 +13,7 @@ TOOLS = BUILD / "tests"
 
 
 def optional(path):
-    """For the files of a few cores, which docs/adding-a-core.md lists."""
+    """For the files of a few cores, which docs/cores.md lists."""
     if not path.exists():
         pytest.skip(f"../shared/vendor has no {path.relative_to(VENDOR)}")
     return path

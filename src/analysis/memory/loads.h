@@ -1,4 +1,4 @@
-/* From a profile to its tables of memory accesses; see docs/loads.md. */
+/* From a profile to its tables of memory accesses; see docs/report.md. */
 #pragma once
 
 #include "analysis/hotspots/code.h"

@@ -1,4 +1,4 @@
-/* Merges a job's ranks into one sum for each kind of machine; see docs/clusters.md. */
+/* Merges a job's ranks into one sum for each kind of machine; see docs/run.md. */
 #pragma once
 
 #include "catalog/catalog.h"

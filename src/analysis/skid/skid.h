@@ -1,4 +1,4 @@
-/* Attributes imprecise samples to the instructions that caused them; see docs/branches.md. */
+/* Attributes imprecise samples to the instructions that caused them; see docs/report.md. */
 #pragma once
 
 #include "analysis/skid/ip_counts.h"

@@ -1,4 +1,4 @@
-/* The tree, IPC and verdict of a subset of the samples; docs/numbers.md gives the rules. */
+/* The tree, IPC and verdict of a subset of the samples; docs/topdown.md gives the rules. */
 #pragma once
 
 #include "analysis/topdown/calculator.h"

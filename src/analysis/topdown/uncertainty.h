@@ -1,4 +1,4 @@
-/* Confidence intervals for a formula's value; docs/numbers.md gives the method. */
+/* Confidence intervals for a formula's value; docs/topdown.md outlines the method. */
 #pragma once
 
 #include "analysis/topdown/binding.h"

@@ -1,4 +1,4 @@
-/* Saved results; docs/formats.md describes them. */
+/* Saved results; docs/json.md describes them. */
 #pragma once
 
 #include "base/json_writer.h"

@@ -1,4 +1,4 @@
-/* The saved evidence of `doctor --validate`; docs/doctor.md describes it. */
+/* The saved evidence of `doctor --validate`; docs/json.md describes it. */
 #pragma once
 
 #include "base/json_writer.h"
