@@ -25,16 +25,30 @@ struct ws_arena_cleanup {
     void *object;
 };
 
-void ws_arena_deinit(struct ws_arena *arena)
+static void free_blocks(struct ws_arena *arena, const struct ws_arena_block *kept)
 {
-    for (const struct ws_arena_cleanup *each = arena->cleanups; each; each = each->next)
-        each->deinit(each->object);
-    while (arena->blocks) {
+    while (arena->blocks != kept) {
         struct ws_arena_block *next = arena->blocks->next;
         free(arena->blocks);
         arena->blocks = next;
     }
+}
+
+void ws_arena_deinit(struct ws_arena *arena)
+{
+    for (const struct ws_arena_cleanup *each = arena->cleanups; each; each = each->next)
+        each->deinit(each->object);
+    free_blocks(arena, NULL);
     *arena = (struct ws_arena){.parent = arena->parent};
+}
+
+void ws_arena_rewind(struct ws_arena *arena, const struct ws_arena *earlier)
+{
+    free_blocks(arena, earlier->blocks);
+    arena->next = earlier->next;
+    arena->left = earlier->left;
+    if (arena->next)
+        memset(arena->next, 0, arena->left);
 }
 
 void ws_arena_fail(struct ws_arena *arena)

@@ -29,6 +29,9 @@ void ws_arena_deinit(struct ws_arena *arena);
 #define WS_SCRATCH_ARENA(name, owner) \
     WS_CLEANUP(ws_arena_deinit) struct ws_arena name = {.parent = (owner)}
 
+/* Frees what was allocated since `earlier` was copied from the arena, which must be no object. */
+void ws_arena_rewind(struct ws_arena *arena, const struct ws_arena *earlier);
+
 /*
  * Allocates a zeroed object that owns other resources. The arena calls `deinit` on it before it
  * frees any memory, the newest object first. NULL when memory is out.

@@ -15,7 +15,9 @@
 
 enum {
     MAX_TEXT_MIB = 256,
-    READ_SIZE = 65536
+    READ_SIZE = 65536,
+    /* A shorter stream of text is copied to memory, and needs no directory to write in. */
+    SHORT_STREAM_SIZE = 1 << 20,
 };
 
 typedef WS_VEC(char) byte_vec;
@@ -35,6 +37,11 @@ static bool is_utf16(const byte_vec *bytes)
     return ascii || has_utf16_bom(bytes);
 }
 
+struct ws_error *ws_error_not_text(const struct ws_input *input)
+{
+    return ws_error_input("%s is not text; check that it is the right file", input->name);
+}
+
 static struct ws_error *read_all(struct ws_arena *arena, const struct ws_input *input,
                                  byte_vec *bytes)
 {
@@ -47,7 +54,7 @@ static struct ws_error *read_all(struct ws_arena *arena, const struct ws_input *
     for (ssize_t got = (ssize_t)input->head_size; got;) {
         bytes->count += (size_t)got;
         if (!is_utf16(bytes) && memchr(bytes->at + bytes->count - got, 0, (size_t)got))
-            return ws_error_input("%s is not text; check that it is the right file", input->name);
+            return ws_error_not_text(input);
         if (bytes->count > max_size || expected > max_size)
             return ws_error_input("%s is larger than %d MiB; split it", input->name, MAX_TEXT_MIB);
         size_t wanted = bytes->count < expected ? expected : bytes->count;
@@ -86,6 +93,19 @@ static struct ws_error *convert_utf16(struct ws_arena *arena, const char *path, 
     return NULL;
 }
 
+/* Fills the buffer as far as the input goes. */
+static struct ws_error *read_next(const struct ws_input *input, char *buffer, size_t size,
+                                  size_t *filled)
+{
+    *filled = 0;
+    for (ssize_t got = 1; got && *filled < size; *filled += (size_t)got) {
+        got = read(input->file, buffer + *filled, size - *filled);
+        if (got < 0)
+            return ws_error_os(errno, "cannot read %s", input->name);
+    }
+    return NULL;
+}
+
 struct ws_error *ws_input_open(struct ws_input *input, const char *path)
 {
     bool standard = strcmp(path, "-") == 0;
@@ -95,13 +115,7 @@ struct ws_error *ws_input_open(struct ws_input *input, const char *path)
     if (file < 0)
         return ws_error_os(errno, "cannot open %s", name);
     *input = (struct ws_input){.name = name, .file = file};
-    for (ssize_t got = 1; got && input->head_size < sizeof(input->head);) {
-        got = read(file, input->head + input->head_size, sizeof(input->head) - input->head_size);
-        if (got < 0)
-            return ws_error_os(errno, "cannot read %s", name);
-        input->head_size += (size_t)got;
-    }
-    return NULL;
+    return read_next(input, input->head, sizeof(input->head), &input->head_size);
 }
 
 void ws_input_deinit(struct ws_input *input)
@@ -146,35 +160,91 @@ struct ws_error *ws_temporary_file(int *file)
     return NULL;
 }
 
-static struct ws_error *copy_stream(const struct ws_input *input, int copy)
+static bool is_seekable(const struct ws_input *input)
+{
+    struct stat status;
+    return fstat(input->file, &status) == 0 && S_ISREG(status.st_mode) &&
+           lseek(input->file, 0, SEEK_CUR) == (off_t)input->head_size;
+}
+
+static struct ws_error *append(const struct ws_input *copy, const char *bytes, size_t size)
+{
+    errno = ENOSPC;
+    if (write(copy->file, bytes, size) == (ssize_t)size)
+        return NULL;
+    return ws_error_os(errno, "cannot keep a copy of %s (set TMPDIR to a directory with room)",
+                       copy->name);
+}
+
+static struct ws_error *start_copy(const struct ws_input *input, bool in_memory, const char *bytes,
+                                   size_t size, struct ws_input *copy)
+{
+    int file = in_memory ? memfd_create("whystall", MFD_CLOEXEC) : -1;
+    if (file < 0)
+        WS_TRY(ws_temporary_file(&file));
+    *copy = (struct ws_input){.name = input->name, .file = file};
+    return append(copy, bytes, size);
+}
+
+/* The copy takes the input's place, and is read from its start. */
+static struct ws_error *use_copy(struct ws_input *input, struct ws_input *copy)
+{
+    ws_input_deinit(input);
+    *input = *copy;
+    *copy = (struct ws_input){0};
+    lseek(input->file, 0, SEEK_SET);
+    return read_next(input, input->head, sizeof(input->head), &input->head_size);
+}
+
+/* `is_wanted` is NULL for a binary stream. */
+static struct ws_error *copy_rest(const struct ws_input *input, bool (*is_wanted)(int start),
+                                  const struct ws_input *copy)
 {
     char buffer[READ_SIZE];
-    memcpy(buffer, input->head, input->head_size);
-    for (ssize_t got = (ssize_t)input->head_size; got;
-         got = read(input->file, buffer, sizeof(buffer))) {
-        if (got < 0)
-            return ws_error_os(errno, "cannot read %s", input->name);
-        errno = ENOSPC;
-        if (write(copy, buffer, (size_t)got) != got)
-            return ws_error_os(errno,
-                               "cannot keep a copy of %s (set TMPDIR to a directory with room)",
-                               input->name);
+    for (size_t got = sizeof(buffer), reads = 1; got == sizeof(buffer); reads++) {
+        WS_TRY(read_next(input, buffer, sizeof(buffer), &got));
+        if (is_wanted && memchr(buffer, 0, got))
+            return ws_error_not_text(input);
+        WS_TRY(append(copy, buffer, got));
+        if (is_wanted && reads == (MAX_TEXT_MIB << 20) / READ_SIZE && !is_wanted(copy->file))
+            return ws_error_input("%s is larger than %d MiB; split it", input->name, MAX_TEXT_MIB);
     }
     return NULL;
 }
 
 struct ws_error *ws_input_make_seekable(struct ws_input *input)
 {
-    struct stat status;
-    if (fstat(input->file, &status) == 0 && S_ISREG(status.st_mode) &&
-        lseek(input->file, 0, SEEK_CUR) == (off_t)input->head_size)
+    if (is_seekable(input))
         return NULL;
-    int copy = -1;
-    WS_TRY(ws_temporary_file(&copy));
-    struct ws_error *error = copy_stream(input, copy);
-    close(input->file);
-    input->file = copy;
-    return error;
+    WS_CLEANUP(ws_input_deinit) struct ws_input copy = {0};
+    WS_TRY(start_copy(input, false, input->head, input->head_size, &copy));
+    WS_TRY(copy_rest(input, NULL, &copy));
+    return use_copy(input, &copy);
+}
+
+struct ws_error *ws_input_make_seekable_text(struct ws_input *input, bool (*is_wanted)(int start))
+{
+    const bool converts = is_utf16(&(byte_vec){.at = input->head, .count = input->head_size});
+    if (!converts && is_seekable(input))
+        return NULL;
+    WS_SCOPED_ARENA(scratch);
+    WS_CLEANUP(ws_input_deinit) struct ws_input copy = {0};
+    char *text = NULL;
+    if (converts) {
+        WS_TRY(ws_input_text(&scratch, input, &text));
+        WS_TRY(start_copy(input, true, text, strlen(text), &copy));
+        return use_copy(input, &copy);
+    }
+    if (!(text = WS_NEW(&scratch, char, input->head_size + SHORT_STREAM_SIZE)))
+        return &ws_enomem;
+    size_t got = 0;
+    WS_TRY(read_next(input, mempcpy(text, input->head, input->head_size), SHORT_STREAM_SIZE, &got));
+    if (memchr(text, 0, input->head_size + got))
+        return ws_error_not_text(input);
+    WS_TRY(start_copy(input, got < SHORT_STREAM_SIZE, text, input->head_size + got, &copy));
+    if (got == SHORT_STREAM_SIZE)
+        WS_TRY(copy_rest(input, is_wanted, &copy));
+    return use_copy(input, &copy);
 }
 
 size_t ws_read_at(int file, uint64_t offset, void *buffer, size_t size)

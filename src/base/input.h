@@ -23,6 +23,12 @@ void ws_input_deinit(struct ws_input *input);
 struct ws_error *ws_input_text(struct ws_arena *arena, struct ws_input *input, char **text);
 /* Lets pread() work, by copying a stream into a temporary file without a name. */
 struct ws_error *ws_input_make_seekable(struct ws_input *input);
+/*
+ * The same for text, which it also converts to UTF-8. So that an endless stream of other text does
+ * not fill the disk, a long one is refused unless `is_wanted` accepts its start.
+ */
+struct ws_error *ws_input_make_seekable_text(struct ws_input *input, bool (*is_wanted)(int start));
+struct ws_error *ws_error_not_text(const struct ws_input *input);
 
 /* Opens a file and reads it as text. */
 struct ws_error *ws_read_text(struct ws_arena *arena, const char *path, char **text);

@@ -27,10 +27,8 @@ static struct ws_error *read_evidence(struct ws_invocation *invocation,
                                       struct ws_validation *validation)
 {
     WS_CLEANUP(ws_input_deinit) struct ws_input input = {0};
-    char *text = NULL;
     WS_TRY(ws_open_input(invocation, invocation->operands[0], &input));
-    WS_TRY(ws_input_text(&invocation->arena, &input, &text));
-    return ws_read_evidence(&invocation->arena, input.name, text, validation);
+    return ws_read_evidence(&invocation->arena, &input, validation);
 }
 
 static struct ws_error *validate(struct ws_invocation *invocation)

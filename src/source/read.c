@@ -9,6 +9,7 @@
 #include "source/perfstat/perf_stat.h"
 #include "source/saved/filter.h"
 #include "source/saved/saved.h"
+#include "source/saved/search.h"
 
 static int by_slice(const void *left, const void *right)
 {
@@ -69,9 +70,12 @@ static struct ws_error *prepare_profile(struct ws_arena *arena,
 }
 
 static struct ws_error *read_counts(struct ws_arena *arena, struct ws_catalog *catalog,
-                                    const char *name, char *text,
+                                    const char *name, struct ws_input *input,
                                     const struct ws_read_options *options, ws_measurements *list)
 {
+    WS_SCOPED_ARENA(scratch);
+    char *text = NULL;
+    WS_TRY(ws_input_text(&scratch, input, &text));
     const struct ws_file_kind *kind = ws_text_kind(text);
     if (kind && (!kind->may_hold_counts || options->needs_samples))
         return ws_file_kind_error(kind, name);
@@ -90,14 +94,14 @@ static struct ws_error *read_text(struct ws_arena *arena, struct ws_catalog *cat
                                   struct ws_input *input, const struct ws_read_options *options,
                                   ws_datasets *read)
 {
-    WS_SCOPED_ARENA(scratch);
-    char *text = NULL;
-    WS_TRY(ws_input_text(&scratch, input, &text));
+    const struct ws_saved_options saved = {.merges = options->ranks != NULL,
+                                           .max_inputs = options->max_inputs};
+    WS_TRY(ws_input_make_seekable_text(input, ws_may_hold_saved));
+    WS_TRY(ws_read_saved(arena, catalog, input, saved, read));
     const char *name = ws_copy(arena, input->name);
-    WS_TRY(ws_read_saved(arena, catalog, name, text, options->ranks != NULL, read));
     ws_measurements measurements = {0};
     if (!read->count)
-        WS_TRY(read_counts(arena, catalog, name, text, options, &measurements));
+        WS_TRY(read_counts(arena, catalog, name, input, options, &measurements));
     WS_EACH (measurement, measurements)
         WS_PUSH(arena, *read, (struct ws_dataset){.name = name, .measurement = *measurement});
     struct ws_error *error = check_limits(read);

@@ -13,6 +13,8 @@ struct ws_read_options {
     const struct ws_core_file *cpu;
     /* If this is set, the result of a rank of a job goes here, to be merged. */
     ws_measurements *ranks;
+    /* Unless this is 0, reading may stop once the file has given more inputs than this. */
+    size_t max_inputs;
     /* Refuses at once a file of a kind that holds only counts. */
     bool needs_samples;
 };

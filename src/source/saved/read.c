@@ -1,19 +1,28 @@
 /* Finds saved results in text, and joins the results of each input into one measurement. */
-#include "base/text.h"
 #include "source/limits.h"
+#include "source/saved/json_parser.h"
 #include "source/saved/result_fields.h"
 #include "source/saved/saved.h"
+#include "source/saved/search.h"
 
-#include <ctype.h>
+#include <inttypes.h>
 
-#define WHITE_SPACE " \t\r\n"
+enum {
+    /* After this many results, the rest of the file's are counted before any more is read. */
+    RESULTS_BEFORE_COUNTING = 1000
+};
 
 struct saved_reader {
     struct ws_arena *arena;
     const struct ws_catalog *catalog;
+    const struct ws_input *input;
     const char *name;
-    bool merges;
+    struct ws_saved_options options;
     ws_datasets *datasets;
+    /* Where the search for the next document goes on, and whether other text came before. */
+    uint64_t offset;
+    bool in_other_text;
+    size_t results;
 };
 
 /* Every result of an input repeats the shared groups, so only the first one's are kept. */
@@ -103,7 +112,12 @@ static void add_result(struct saved_reader *reader, struct ws_codec *codec, size
         ws_codec_require(codec, !saved.result.hotspots == !dataset->saved.at->hotspots, "samples");
 }
 
-static struct ws_error *read_document(struct saved_reader *reader, struct ws_json_value *document)
+static bool wants_more(const struct saved_reader *reader)
+{
+    return !reader->options.max_inputs || reader->datasets->count <= reader->options.max_inputs;
+}
+
+static struct ws_error *read_results(struct saved_reader *reader, struct ws_json_value *document)
 {
     const char *name = reader->name;
     const double format = ws_json_as_number(ws_json_member(document, "format"));
@@ -114,11 +128,9 @@ static struct ws_error *read_document(struct saved_reader *reader, struct ws_jso
     if (format != WS_SAVED_FORMAT || !ws_json_count(results))
         return ws_error_input("%s is JSON, but neither a saved result nor `perf stat -j` output",
                               name);
-    if (ws_json_count(results) > WS_MAX_RESULTS)
-        return ws_error_input("%s: it has more than %d results; split it", name, WS_MAX_RESULTS);
-    const bool merges = reader->merges && !ws_json_member(document, "comparison");
+    const bool merges = reader->options.merges && !ws_json_member(document, "comparison");
     const size_t first = reader->datasets->count;
-    for (size_t i = 0; i < ws_json_count(results); i++) {
+    for (size_t i = 0; i < ws_json_count(results) && wants_more(reader); i++) {
         struct ws_codec codec = {.arena = reader->arena, .objects = {ws_json_element(results, i)}};
         const bool as_rank = merges && ws_codec_has(&codec, "rank", false);
         if (reader->datasets->count && reader->datasets->at->is_rank != as_rank)
@@ -137,44 +149,64 @@ static struct ws_error *read_document(struct saved_reader *reader, struct ws_jso
     return NULL;
 }
 
-/* The next object that starts as ours do, with a number for `format`; or NULL. */
-static const char *find_document(const char *text)
+/* Parses the next saved document, and counts its results. At the end, the root is NULL. */
+static struct ws_error *next_document(struct saved_reader *reader,
+                                      struct ws_json_document *document)
 {
-    static const char key[] = "\"format\"";
-    for (const char *found = strstr(text, key); found; found = strstr(found + 1, key)) {
-        const char *start = found;
-        while (start > text && isspace((unsigned char)start[-1]))
-            start--;
-        const char *value = found + strlen(key);
-        if (start > text && start[-1] == '{' &&
-            isdigit((unsigned char)value[strspn(value, WHITE_SPACE ":")]))
-            return start - 1;
+    for (bool is_ours = false; !is_ours; reader->in_other_text = !is_ours) {
+        ws_json_document_deinit(document);
+        const bool is_first = !reader->offset && !reader->in_other_text;
+        const enum ws_search_outcome found =
+            ws_find_saved(reader->input->file, !reader->in_other_text, &reader->offset);
+        if (found == WS_FOUND_BINARY && reader->results)
+            return ws_error_not_text(reader->input);
+        if (found == WS_FOUND_BINARY || found == WS_FOUND_NOTHING)
+            return NULL;
+        WS_TRY(ws_json_parse(reader->input->file, reader->offset, document));
+        if (!document->root && found == WS_FOUND_DOCUMENT)
+            return ws_error_input("%s:%" PRIu64 ": damaged JSON (%s); save the result again",
+                                  reader->name, ws_json_last_line(document), document->problem);
+        reader->offset = document->root ? document->end : reader->offset + 1;
+        is_ours = ws_json_member(document->root, "results") ||
+                  (is_first && !isnan(ws_json_as_number(ws_json_member(document->root, "format"))));
     }
+    reader->results += ws_json_count(ws_json_member(document->root, "results"));
+    if (reader->results > WS_MAX_RESULTS)
+        return ws_error_input("%s: it has more than %d results; split it", reader->name,
+                              WS_MAX_RESULTS);
+    return NULL;
+}
+
+static struct ws_error *count_the_rest(struct saved_reader reader)
+{
+    WS_CLEANUP(ws_json_document_deinit) struct ws_json_document document = {0};
+    do
+        WS_TRY(next_document(&reader, &document));
+    while (document.root);
     return NULL;
 }
 
 /* Documents may follow one another, as from `cat` or from several runs with one standard error. */
 struct ws_error *ws_read_saved(struct ws_arena *arena, const struct ws_catalog *catalog,
-                               const char *name, const char *text, bool merges,
+                               const struct ws_input *input, struct ws_saved_options options,
                                ws_datasets *datasets)
 {
-    struct saved_reader reader = {
-        .arena = arena, .catalog = catalog, .name = name, .merges = merges, .datasets = datasets};
-    const char *const begin = text + strspn(text, WHITE_SPACE);
-    /* An object at the start is always tried, since a tool such as jq may reorder its keys. */
-    text = *begin == '{' ? begin : find_document(begin);
-    const char *const end = begin + strlen(begin);
-    while (text && datasets->count <= WS_MAX_RESULTS) {
-        WS_SCOPED_ARENA(scratch);
-        struct ws_json_document document;
-        WS_TRY(ws_json_parse(&scratch, text, (size_t)(end - text), &document));
-        if (!document.root && text == find_document(text))
-            return ws_error_input("%s:%d: damaged JSON (%s); save the result again", name,
-                                  document.line, document.problem);
-        if (ws_json_member(document.root, "results") ||
-            (text == begin && !isnan(ws_json_as_number(ws_json_member(document.root, "format")))))
-            WS_TRY(read_document(&reader, document.root));
-        text = find_document(document.root ? document.rest : text + 1);
+    struct saved_reader reader = {.arena = arena,
+                                  .catalog = catalog,
+                                  .input = input,
+                                  .name = ws_copy(arena, input->name),
+                                  .options = options,
+                                  .datasets = datasets};
+    WS_CLEANUP(ws_json_document_deinit) struct ws_json_document document = {0};
+    for (bool counted = false; wants_more(&reader);) {
+        WS_TRY(next_document(&reader, &document));
+        if (!document.root)
+            break;
+        if (!counted && reader.results > RESULTS_BEFORE_COUNTING) {
+            WS_TRY(count_the_rest(reader));
+            counted = true;
+        }
+        WS_TRY(ws_json_outcome(&document, reader.name, read_results(&reader, document.root)));
     }
     return NULL;
 }

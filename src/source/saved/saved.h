@@ -1,6 +1,7 @@
 /* Saved results; docs/json.md describes them. */
 #pragma once
 
+#include "base/input.h"
 #include "base/json_writer.h"
 #include "catalog/catalog.h"
 #include "model/comparison.h"
@@ -16,10 +17,17 @@ void ws_write_comparison(struct ws_json *json, const struct ws_comparison *compa
 /* What both documents begin with: `format` and `results`. */
 void ws_write_results_member(struct ws_json *json, const ws_results *results);
 
+struct ws_saved_options {
+    /* A rank is read only for its sums. */
+    bool merges;
+    /* Reading stops as soon as there are more inputs than this, unless it is 0. */
+    size_t max_inputs;
+};
+
 /*
- * Adds each input of the saved results in the text, which may have a program's output before and
- * between them. It adds nothing if there are none. With `merges`, a rank is read only for its sums.
+ * Adds each input of the saved results in a seekable text, which may have a program's output before
+ * and between them. It adds nothing if there are none.
  */
 struct ws_error *ws_read_saved(struct ws_arena *arena, const struct ws_catalog *catalog,
-                               const char *name, const char *text, bool merges,
+                               const struct ws_input *input, struct ws_saved_options options,
                                ws_datasets *datasets);

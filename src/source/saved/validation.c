@@ -1,7 +1,10 @@
 #include "source/saved/validation.h"
 
 #include "source/saved/fields.h"
+#include "source/saved/json_parser.h"
+#include "source/saved/search.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -127,14 +130,21 @@ void ws_write_evidence(struct ws_json *json, const struct ws_validation *validat
     json->failed |= scratch.failed;
 }
 
-struct ws_error *ws_read_evidence(struct ws_arena *arena, const char *name, const char *text,
+struct ws_error *ws_read_evidence(struct ws_arena *arena, struct ws_input *input,
                                   struct ws_validation *validation)
 {
-    struct ws_json_document document;
-    WS_TRY(ws_json_parse(arena, text, strlen(text), &document));
-    if (!document.root && strstr(text, FORMAT_KEY))
-        return ws_error_input("%s:%d: damaged JSON (%s); run the validation again", name,
-                              document.line, document.problem);
+    const char *name = input->name;
+    WS_TRY(ws_input_make_seekable_text(input, ws_may_hold_saved));
+    WS_CLEANUP(ws_json_document_deinit) struct ws_json_document document = {0};
+    uint64_t offset = 0;
+    const enum ws_search_outcome found = ws_find_saved(input->file, true, &offset);
+    if (found == WS_FOUND_BINARY)
+        return ws_error_not_text(input);
+    if (found != WS_FOUND_NOTHING)
+        WS_TRY(ws_json_parse(input->file, offset, &document));
+    if (document.problem)
+        return ws_error_input("%s:%" PRIu64 ": damaged JSON (%s); run the validation again", name,
+                              ws_json_last_line(&document), document.problem);
     const double format = ws_json_as_number(ws_json_member(document.root, FORMAT_KEY));
     if (format > FORMAT)
         return ws_error_input("%s is in format %g, which is newer than this whystall; upgrade it",
@@ -147,6 +157,8 @@ struct ws_error *ws_read_evidence(struct ws_arena *arena, const char *name, cons
     *validation = (struct ws_validation){0};
     describe_validation(&codec, validation);
     if (codec.bad_key)
-        return ws_error_input("%s has a bad \"%s\"; run the validation again", name, codec.bad_key);
+        return ws_json_outcome(
+            &document, name,
+            ws_error_input("%s has a bad \"%s\"; run the validation again", name, codec.bad_key));
     return ws_arena_error(arena);
 }
