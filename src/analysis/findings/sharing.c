@@ -46,7 +46,7 @@ static void report(struct ws_thread_evidence *threads, const struct ws_charge_gr
         sharing != WS_SHARING_TRUE && own.symbol ? own.symbol : own.name,
         WS_FACTS({"variable", own.phrase}, {"lower", is_lower ? own.phrase : other.phrase},
                  {"higher", is_lower ? other.phrase : own.phrase},
-                 {"turn", loop ? ws_format(arena, "%.1f ns", loop->measured_ns) : ""}));
+                 {"iteration", loop ? ws_format(arena, "%.1f ns", loop->measured_ns) : ""}));
     if (finding && loop)
         finding->explained_percent = loop->explained_percent;
 }
