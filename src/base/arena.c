@@ -13,6 +13,7 @@ static const size_t SHARED_BLOCK_SIZE = 0;
 #else
 static const size_t SHARED_BLOCK_SIZE = 32768;
 #endif
+static const size_t FIRST_BLOCK_SIZE = 2048;
 
 struct ws_arena_block {
     struct ws_arena_block *next;
@@ -89,11 +90,13 @@ void *ws_arena_alloc(struct ws_arena *arena, size_t count, size_t size)
         return add_block(arena, bytes);
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!arena->next || bytes > arena->left) {
-        char *block = add_block(arena, SHARED_BLOCK_SIZE);
+        /* Most scratch arenas hold little, and a block costs the time to zero it. */
+        const size_t room = arena->next ? SHARED_BLOCK_SIZE : bytes + FIRST_BLOCK_SIZE;
+        char *block = add_block(arena, room);
         if (!block)
             return NULL;
         arena->next = block;
-        arena->left = SHARED_BLOCK_SIZE;
+        arena->left = room;
     }
     void *memory = arena->next;
     arena->next += bytes;

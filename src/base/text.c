@@ -16,7 +16,10 @@ bool ws_streq(const char *left, const char *right)
 
 bool ws_strcaseeq(const char *left, const char *right)
 {
-    return left && right ? strcasecmp(left, right) == 0 : left == right;
+    if (!left || !right)
+        return left == right;
+    /* Most names differ in their first letter, and one bit tells upper from lower case. */
+    return (*left | 0x20) == (*right | 0x20) && strcasecmp(left, right) == 0;
 }
 
 int ws_compare_text(const char *one, const char *other)

@@ -193,23 +193,30 @@ static struct ws_error *read_without(struct reader *reader)
     return NULL;
 }
 
+struct code_range {
+    uint64_t first;
+    uint64_t last;
+};
+
 /* Each Arm core implements a subset of one list of events, so its file names only the ranges. */
 static struct ws_error *read_implements(struct reader *reader)
 {
     struct ws_core *core = reader->core;
-    ws_strings ranges = words(reader);
+    const ws_strings texts = words(reader);
+    WS_VEC(struct code_range) ranges = {0};
+    WS_EACH (text, texts) {
+        const ws_strings ends = ws_strings_split(reader->arena, *text, "-");
+        struct code_range range = {0};
+        if (ends.count < 1 || ends.count > 2 || !ws_parse_u64(ends.at[0], &range.first) ||
+            !ws_parse_u64(ends.at[ends.count - 1], &range.last))
+            return ws_error_input("'%s' is not a range of codes such as 0x08-0x0b", *text);
+        WS_PUSH(reader->arena, ranges, range);
+    }
     ws_strings dropped = {0};
     WS_EACH (event, core->events) {
         bool kept = false;
-        WS_EACH (range, ranges) {
-            ws_strings ends = ws_strings_split(reader->arena, *range, "-");
-            uint64_t first = 0;
-            uint64_t last = 0;
-            if (ends.count < 1 || ends.count > 2 || !ws_parse_u64(ends.at[0], &first) ||
-                !ws_parse_u64(ends.at[ends.count - 1], &last))
-                return ws_error_input("'%s' is not a range of codes such as 0x08-0x0b", *range);
-            kept |= (*event)->code.config >= first && (*event)->code.config <= last;
-        }
+        WS_EACH (range, ranges)
+            kept |= (*event)->code.config >= range->first && (*event)->code.config <= range->last;
         if (!kept)
             WS_PUSH(reader->arena, dropped, (*event)->name);
     }
