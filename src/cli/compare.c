@@ -99,7 +99,7 @@ static const struct ws_option compare_options[] = {
     WS_OPT_CALLBACK(0, "run", parse_run, "COMMAND",
                     "measure this as an input; its output goes to standard error",
                     .completes = WS_COMPLETE_FILES),
-    WS_OPT_CALLBACK(0, "cpu", parse_cpu, "NAME", "the CPU of the next input, and of later captures",
+    WS_OPT_CALLBACK(0, "cpu", parse_cpu, "NAME", "the CPU of the next input, and of later counts",
                     .completes = WS_COMPLETE_CPUS),
     WS_OPT_CALLBACK(
         0, "fail-if", parse_condition, "CONDITION",

@@ -26,7 +26,7 @@ const char *ws_no_loops_reason(const struct ws_result *result)
                "--loops` without `--source simulate`.";
     if (run->source == WS_SOURCE_IMPORTED ||
         (profile && !profile->is_only_copy && !profile->is_saved))
-        return "Loops come from run-ahead windows, which a recording or a capture does not have; "
+        return "Loops come from run-ahead windows, which a recording or perf stat output lacks; "
                "use `whystall run --loops -- COMMAND`.";
     if (!result->hotspots)
         return "Loops need samples, and this result has only counts; use `whystall run --loops` "
