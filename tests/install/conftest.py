@@ -18,6 +18,8 @@ BUILD = Path(os.environ.get("WHYSTALL_BUILD", ROOT / "build")).resolve()
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
 STRICT = f"WHYSTALL_STRICT={os.environ.get('WHYSTALL_STRICT', 'OFF')}"
+# A build that is not optimised takes half the time.
+QUICK = "-DCMAKE_BUILD_TYPE=None"
 
 
 def check(*command, **options):
@@ -103,7 +105,8 @@ def clone(new_user, packages):
     user.adopt(user.home / "source")
     user.prefix = user.home / "prefix"
     user.run(
-        f"""CC=clang make -C source install {STRICT} PREFIX={user.prefix} DESTDIR=$HOME/stage
+        f"""CC=clang make -C source install {STRICT} CMAKE_FLAGS={QUICK} \\
+            PREFIX={user.prefix} DESTDIR=$HOME/stage
         test ! -e {user.prefix}
         mv stage{user.prefix} {user.prefix}
         rm -rf source stage"""

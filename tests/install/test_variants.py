@@ -1,4 +1,4 @@
-"""The other builds. They are not optimised, which keeps them quick."""
+"""The other builds."""
 
 import json
 import os
@@ -6,10 +6,9 @@ import platform
 import shutil
 
 import pytest
-from conftest import ROOT, STRICT, check
+from conftest import QUICK, ROOT, STRICT, check
 
 CAPTURE = ROOT / "examples/sapphire-rapids-counts.txt"
-QUICK = "-DCMAKE_BUILD_TYPE=None"
 
 
 def make(directory, *arguments):
