@@ -51,7 +51,7 @@ def test_the_keys_of_real_documents(tmp_path):
 
 
 def test_the_keys_that_only_some_machines_and_inputs_give():
-    call = r'\b(?:ws_codec_|WS_CODEC_|ws_json_|ws_add_passage|describe_)\w* ?\(\s*(?:\w+, )?'
+    call = r"\b(?:ws_codec_|WS_CODEC_|ws_json_|ws_add_passage|describe_)\w* ?\(\s*(?:\w+, )?"
     written = literals(
         call + r'(?:codec|codec->writer|json|builder),\s+"(\w+)"',
         *("source/saved/*.c", "report/*.c", "report/explain/*.c"),
@@ -63,6 +63,7 @@ def test_the_keys_that_only_some_machines_and_inputs_give():
 def test_the_kinds_of_csv_row():
     table = REFERENCE.partition("| `kind` | `name` | `value` |\n")[2].partition("\n\n")[0]
     documented = words_in_code(" ".join(row.split("|")[1] for row in table.splitlines()))
-    written = literals(r'\.kind = "(\w+)"', "report/long_form*.c")
+    choices = literals(r"\.kind = ([^,]+)", "report/long_form*.c")
+    written = set(re.findall(r'"(\w+)"', " ".join(choices)))
     assert len(written) > 20
     assert written - documented == set()
