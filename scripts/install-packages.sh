@@ -7,7 +7,7 @@ set -euo pipefail
 declare -A groups=(
     [build]="gcc libc6-dev make cmake libjansson-dev libelf-dev libpfm4-dev libzstd-dev zlib1g-dev
              libyajl-dev libdw-dev libiberty-dev libzydis-dev libcapstone-dev liblzma-dev valgrind
-             libdebuginfod-dev"
+             libdebuginfod-dev libisal-dev"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist clang lld llvm dwz xz-utils g++
             binutils-aarch64-linux-gnu libc6-arm64-cross python3-pyte cmark-gfm
             openmpi-bin mpich time strace golang-go rustc dpkg-dev python3-pytest-rerunfailures"

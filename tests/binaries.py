@@ -81,6 +81,16 @@ def disassembly(path, *arguments, objdump="objdump"):
     return [(int(address, 16), " ".join(words.split())) for address, words in rows]
 
 
+def lines_by_addr2line(path, addresses, program="addr2line"):
+    frames = []
+    for line in tool(program, "-apfie", path, *map(hex, addresses)).splitlines():
+        if line.startswith("0x"):
+            frames.append([])
+        name, file, number = re.search(r"(\S+) at (\S+):(\d+|\?)", line).groups()
+        frames[-1].append([name, file, int(number.replace("?", "0"))])
+    return frames
+
+
 def ask(*commands, env=None, **settings):
     """The answers of tests/tools/symbolise.c."""
     words = [f"{key}={value}" for key, value in ({"arch": HOST} | settings).items()]

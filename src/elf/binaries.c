@@ -73,6 +73,36 @@ struct ws_site ws_location_site(struct ws_binaries *binaries, uint32_t location)
     return site;
 }
 
+static void group_locations(struct ws_binaries *binaries)
+{
+    const struct ws_profile *profile = binaries->profile;
+    if (!WS_RESERVE(&binaries->arena, binaries->unexpected, profile->modules.count))
+        return;
+    binaries->unexpected.count = profile->modules.count;
+    WS_EACH (location, profile->locations) {
+        const enum ws_module_kind kind = profile->modules.at[location->key.module]->kind;
+        if (kind != WS_MODULE_ANONYMOUS && kind != WS_MODULE_UNKNOWN)
+            WS_PUSH(&binaries->arena, binaries->unexpected.at[location->key.module],
+                    location->key.offset);
+    }
+}
+
+void ws_expect_locations(struct ws_binaries *binaries, uint32_t module, bool with_lines)
+{
+    if (!binaries->unexpected.count)
+        group_locations(binaries);
+    if (module >= binaries->unexpected.count || !binaries->unexpected.at[module].count)
+        return;
+    const ws_addresses locations = binaries->unexpected.at[module];
+    binaries->unexpected.at[module].count = 0;
+    struct ws_binary *binary = ws_module_binary(binaries, module);
+    if (!binary || !ws_binary_has_lines(binary))
+        return;
+    WS_EACH (location, locations)
+        *location = ws_binary_address(binary, *location);
+    ws_binary_expect(binary, locations, with_lines);
+}
+
 struct use {
     uint32_t module;
     uint64_t samples;

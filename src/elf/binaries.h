@@ -11,6 +11,8 @@ struct ws_binaries {
     /* By module. */
     WS_VEC(struct ws_binary *) opened;
     ws_interner files;
+    /* The offsets of each module's locations, until ws_expect_locations() has used them. */
+    WS_VEC(ws_addresses) unexpected;
 };
 
 /* It lasts as long as the arena, and still needs its `symbols`. NULL when memory is out. */
@@ -37,6 +39,9 @@ struct ws_site {
     const struct ws_symbol *function;
 };
 struct ws_site ws_location_site(struct ws_binaries *binaries, uint32_t location);
+
+/* Passes a module's locations to ws_binary_expect(), the first time that it is called for it. */
+void ws_expect_locations(struct ws_binaries *binaries, uint32_t module, bool with_lines);
 
 /* Names the modules with samples whose files are missing, differ, or could not be checked. */
 void ws_warn_of_binaries(struct ws_arena *arena, struct ws_binaries *binaries,

@@ -1,6 +1,6 @@
 /* Finds how a function was built, from its unit's producer and the flags recorded there. */
 #include "elf/debug_facts.h"
-#include "elf/libdw.h"
+#include "elf/dwarf_units.h"
 
 #ifdef WS_HAVE_LIBDW
 #include "base/text.h"
@@ -128,11 +128,13 @@ static void count_homes(Dwarf_Die *scope, struct homes *homes, int depth)
 }
 
 /* LLVM describes a function's calls, and keeps variables in registers, only when it optimises. */
-static enum ws_tristate llvm_optimised(Dwarf_Die *function)
+static enum ws_tristate llvm_optimised(struct ws_binary *binary, Dwarf_Die *function)
 {
     if (ws_die_has(function, DW_AT_call_all_calls) ||
         ws_die_has(function, DW_AT_GNU_all_call_sites))
         return WS_YES;
+    if (!ws_dwarf_require(binary, WS_DWARF_LOCATIONS))
+        return WS_UNKNOWN;
     struct homes homes = {0};
     count_homes(function, &homes, 0);
     return homes.elsewhere ? WS_YES : homes.in_memory >= MIN_VARIABLES ? WS_NO : WS_UNKNOWN;
@@ -149,8 +151,8 @@ static enum ws_compiler compiler_of(const char *producer)
     return strstr(producer, "clang version") ? WS_COMPILER_CLANG : WS_COMPILER_UNKNOWN;
 }
 
-static struct ws_build_facts facts_of(Dwarf_Die *function, const char *producer,
-                                      const ws_strings *words)
+static struct ws_build_facts facts_of(struct ws_binary *binary, Dwarf_Die *function,
+                                      const char *producer, const ws_strings *words)
 {
     struct ws_build_facts facts = {.compiler = compiler_of(producer), .optimisation = -1};
     const bool is_gcc = facts.compiler == WS_COMPILER_GCC;
@@ -164,7 +166,7 @@ static struct ws_build_facts facts_of(Dwarf_Die *function, const char *producer,
                 ? clang_vectorises(words)
                 : gcc_vectorises(words, version < 0 ? 0 : strtol(words->at[version], NULL, 10));
     } else if (is_clang || facts.compiler == WS_COMPILER_RUSTC) {
-        facts.vectorises = llvm_optimised(function);
+        facts.vectorises = llvm_optimised(binary, function);
         facts.optimisation = facts.vectorises == WS_NO ? 0 : -1;
         facts.reassociates = is_clang ? WS_UNKNOWN : WS_NO;
     } else if (facts.compiler == WS_COMPILER_GO) {
@@ -200,7 +202,7 @@ struct ws_build_facts ws_binary_build_facts(struct ws_binary *binary, uint64_t a
     const char *flags = ws_die_text(&unit, APPLE_FLAGS);
     const ws_strings words =
         ws_strings_split(&scratch, ws_format(&scratch, "%s %s", producer, flags ? flags : ""), " ");
-    return facts_of(function, producer, &words);
+    return facts_of(binary, function, producer, &words);
 }
 #else
 struct ws_build_facts ws_binary_build_facts(struct ws_binary *binary, uint64_t address)

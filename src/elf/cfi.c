@@ -139,8 +139,8 @@ static const struct ws_cfi_row *find_row(struct ws_binary *binary, uint64_t offs
         return row;
     if (!cfi->debug_frame_tried) {
         cfi->debug_frame_tried = true;
-        Dwarf *dwarf = ws_libdw_dwarf(binary->symbols, ws_image_with_dwarf(binary, "frame"));
-        cfi->debug_frame = dwarf ? ws_libdw.dwarf_getcfi(dwarf) : NULL;
+        cfi->debug_frame =
+            ws_libdw_debug_frame(binary->symbols, ws_image_with_dwarf(binary, "frame"));
     }
     return row_from(binary, cfi->debug_frame, address);
 }

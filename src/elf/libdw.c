@@ -23,15 +23,18 @@ struct ws_image *ws_image_with_dwarf(struct ws_binary *binary, const char *secti
 struct ws_libdw ws_libdw;
 
 struct ws_libdw_file {
-    Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
+    bool prepared;
+    bool lacks_shared;
+    struct ws_packed_dwarf *packed;
+    /* The file that .gnu_debugaltlink names. */
+    struct ws_image *shared;
 };
 
 static void close_file(void *object)
 {
     struct ws_libdw_file *file = object;
     ws_libdw.dwarf_cfi_end(file->eh_frame);
-    ws_libdw.dwarf_end(file->dwarf);
 }
 
 static struct ws_libdw_file *file_of(struct ws_symbols *symbols, struct ws_image *image)
@@ -42,34 +45,67 @@ static struct ws_libdw_file *file_of(struct ws_symbols *symbols, struct ws_image
     return image->libdw_file;
 }
 
-static Dwarf *begin_dwarf(struct ws_symbols *symbols, struct ws_image *image)
+/* Left to itself, libdw would open whatever has the shared file's name, unchecked. */
+static void prepare(struct ws_symbols *symbols, struct ws_image *image, struct ws_libdw_file *file)
 {
-    struct ws_libdw_file *file = file_of(symbols, image);
-    if (file && !file->dwarf)
-        file->dwarf = ws_libdw.dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    return file ? file->dwarf : NULL;
-}
-
-Dwarf *ws_libdw_dwarf(struct ws_symbols *symbols, struct ws_image *image)
-{
-    if (!image || (image->libdw_file && image->libdw_file->dwarf))
-        return image ? image->libdw_file->dwarf : NULL;
-    if (!ws_image_section(image, ".gnu_debugaltlink"))
-        return begin_dwarf(symbols, image);
-    /* Left to itself, libdw would open whatever has the shared file's name, unchecked. */
-    struct ws_image *shared_image = ws_alt_debug_file(symbols, image);
-    if (!shared_image || ws_image_section(shared_image, ".gnu_debugaltlink")) {
+    file->prepared = true;
+    if (ws_image_section(image, ".gnu_debugaltlink")) {
+        file->shared = ws_alt_debug_file(symbols, image);
+        file->lacks_shared = !file->shared || ws_image_section(file->shared, ".gnu_debugaltlink");
+    }
+    if (file->lacks_shared)
         ws_symbols_note(symbols,
                         "%s gives no source lines without the file that its "
                         ".gnu_debugaltlink names; install all of its debug package",
                         image->path ? image->path : "the vdso");
+    else
+        file->packed = ws_packed_dwarf_open(&symbols->arena, image);
+}
+
+static void end_dwarf(void *handle)
+{
+    ws_libdw.dwarf_end(*(Dwarf **)handle);
+}
+
+Dwarf *ws_libdw_begin(struct ws_symbols *symbols, struct ws_image *image)
+{
+    struct ws_libdw_file *file = image ? file_of(symbols, image) : NULL;
+    if (file && !file->prepared)
+        prepare(symbols, image, file);
+    if (!file || file->lacks_shared)
         return NULL;
-    }
-    Dwarf *shared = begin_dwarf(symbols, shared_image);
-    Dwarf *dwarf = shared ? begin_dwarf(symbols, image) : NULL;
-    if (dwarf)
-        ws_libdw.dwarf_setalt(dwarf, shared);
-    return dwarf;
+    Dwarf *shared = ws_libdw_begin(symbols, file->shared);
+    Dwarf **handle = shared || !file->shared
+                         ? ws_arena_alloc_object(&symbols->arena, sizeof(Dwarf *), end_dwarf)
+                         : NULL;
+    if (!handle)
+        return NULL;
+    *handle = ws_libdw.dwarf_begin_elf(
+        file->packed ? ws_packed_dwarf_elf(file->packed) : image->elf, DWARF_C_READ, NULL);
+    if (*handle && shared)
+        ws_libdw.dwarf_setalt(*handle, shared);
+    return *handle;
+}
+
+bool ws_libdw_fill(struct ws_image *image, enum ws_dwarf_part part)
+{
+    const struct ws_libdw_file *file = image->libdw_file;
+    /* Any unit may refer to any of the shared entries. */
+    if (file->shared && part == WS_DWARF_TABLES && !ws_libdw_fill(file->shared, WS_DWARF_ENTRIES))
+        return false;
+    return (!file->shared || ws_libdw_fill(file->shared, part)) &&
+           ws_packed_dwarf_fill(file->packed, part);
+}
+
+struct ws_packed_dwarf *ws_libdw_packed(const struct ws_image *image)
+{
+    return image->libdw_file->packed;
+}
+
+Dwarf_CFI *ws_libdw_debug_frame(struct ws_symbols *symbols, struct ws_image *image)
+{
+    Dwarf *dwarf = ws_libdw_begin(symbols, image);
+    return dwarf && ws_libdw_fill(image, WS_DWARF_FRAMES) ? ws_libdw.dwarf_getcfi(dwarf) : NULL;
 }
 
 Dwarf_CFI *ws_libdw_eh_frame(struct ws_symbols *symbols, struct ws_image *image)

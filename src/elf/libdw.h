@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elf/binary.h"
+#include "elf/packed_dwarf.h"
 
 #ifdef WS_HAVE_LIBDW
 #include "base/library.h"
@@ -13,6 +14,8 @@
 #define WS_LIBDW_FUNCTIONS(X) \
     X(dwarf_begin_elf) X(dwarf_end) X(dwarf_setalt) \
     X(dwarf_get_units) X(dwarf_cu_info) X(dwarf_ranges) X(dwarf_child) X(dwarf_siblingof) \
+    X(dwarf_next_unit) X(dwarf_offdie) X(dwarf_dieoffset) X(dwarf_hasattr) X(dwarf_getabbrev) \
+    X(dwarf_getabbrevattr) X(dwarf_getsrclines) \
     X(dwarf_tag) X(dwarf_attr) X(dwarf_attr_integrate) X(dwarf_formstring) X(dwarf_formudata) \
     X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_getsrcfiles) X(dwarf_filesrc) \
     X(dwarf_formref_die) X(dwarf_diecu) X(dwarf_srclang) X(dwarf_haspc) X(dwarf_cu_getdwarf) \
@@ -33,8 +36,7 @@ static inline const char *ws_die_text(Dwarf_Die *die, unsigned name)
 
 static inline bool ws_die_has(Dwarf_Die *die, unsigned name)
 {
-    Dwarf_Attribute attribute;
-    return ws_libdw.dwarf_attr(die, name, &attribute);
+    return ws_libdw.dwarf_hasattr(die, name);
 }
 
 static inline bool ws_die_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
@@ -61,15 +63,25 @@ typedef WS_VEC(Dwarf_Die) ws_dies;
  */
 ws_dies ws_dwarf_functions(struct ws_binary *binary, uint64_t address, struct ws_arena *arena);
 
+/*
+ * A new handle on the file's DWARF, or NULL. A handle is not thread-safe, but several share nothing
+ * that changes. Each part must be filled before it is read.
+ */
+Dwarf *ws_libdw_begin(struct ws_symbols *symbols, struct ws_image *image);
+/* Fills a part of a file that has a handle, and of the file with which it shares entries. */
+bool ws_libdw_fill(struct ws_image *image, enum ws_dwarf_part part);
+/* For a file that has a handle. NULL if libdw has all of it already. */
+struct ws_packed_dwarf *ws_libdw_packed(const struct ws_image *image);
+
 /* Each is NULL where the file has no such thing, or the library is absent. */
-Dwarf *ws_libdw_dwarf(struct ws_symbols *symbols, struct ws_image *image);
 Dwarf_CFI *ws_libdw_eh_frame(struct ws_symbols *symbols, struct ws_image *image);
+Dwarf_CFI *ws_libdw_debug_frame(struct ws_symbols *symbols, struct ws_image *image);
 #endif
 
 /* Loads it, or leaves a note that says why not. */
 bool ws_libdw_load(struct ws_symbols *symbols);
 /* The image of a located binary, or its debug file, that has .debug_SECTION; or NULL. */
 struct ws_image *ws_image_with_dwarf(struct ws_binary *binary, const char *section);
-/* As ws_binary_source(), for a file. */
-void ws_dwarf_source(struct ws_binary *binary, uint64_t address, struct ws_arena *arena,
-                     ws_source_lines *lines);
+/* As ws_binary_source(), for a file. Without `with_lines`, it gives only the functions. */
+void ws_dwarf_source(struct ws_binary *binary, uint64_t address, bool with_lines,
+                     struct ws_arena *arena, ws_source_lines *lines);

@@ -4,6 +4,7 @@
 #ifdef WS_HAVE_LIBDW
 #include "base/table.h"
 #include "base/text.h"
+#include "elf/dwarf_units.h"
 
 #include <string.h>
 
@@ -256,7 +257,7 @@ static void visit_global(struct type_walk *walk, Dwarf_Die *function, const char
     const char *colon = strrchr(symbol, ':');
     const char *last = colon ? colon + 1 : symbol;
     const char *name = ws_copy_span(walk->scratch, last, strcspn(last, ".@["));
-    if (visit_global_in(walk, function, name))
+    if (visit_global_in(walk, function, name) || !ws_dwarf_require(walk->binary, WS_DWARF_ENTRIES))
         return;
     Dwarf *dwarf = ws_libdw.dwarf_cu_getdwarf(function->cu);
     Dwarf_Die unit;

@@ -346,7 +346,13 @@ void ws_binary_source(struct ws_binary *binary, uint64_t address, struct ws_aren
     if (binary->module->kind == WS_MODULE_ANONYMOUS)
         add_runtime_source(binary, address, arena, lines);
     else
-        ws_dwarf_source(binary, address, arena, lines);
+        ws_dwarf_source(binary, address, true, arena, lines);
+}
+
+void ws_binary_inlined(struct ws_binary *binary, uint64_t address, struct ws_arena *arena,
+                       ws_source_lines *lines)
+{
+    ws_dwarf_source(binary, address, false, arena, lines);
 }
 
 ws_instructions ws_decode_symbol(const struct ws_decoder *decoder, struct ws_binary *binary,

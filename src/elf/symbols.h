@@ -10,6 +10,7 @@
 struct ws_symbols;
 /* A module, with whatever files were found for it. `symbols` owns it and all that it returns. */
 struct ws_binary;
+typedef WS_VEC(uint64_t) ws_addresses;
 
 /* Fails if an option names something that cannot be read. */
 struct ws_error *ws_symbols_create(const struct ws_symbol_options *options,
@@ -60,6 +61,15 @@ const struct ws_symbol *ws_binary_variable(struct ws_binary *binary, uint64_t ad
 /* Appends the line, then the call site of each inlined function outwards. There may be none. */
 void ws_binary_source(struct ws_binary *binary, uint64_t address, struct ws_arena *arena,
                       ws_source_lines *lines);
+/* As above, with only the names of the functions, which take less work. */
+void ws_binary_inlined(struct ws_binary *binary, uint64_t address, struct ws_arena *arena,
+                       ws_source_lines *lines);
+/*
+ * Call it before the two above with the addresses that they will be given. Those are then indexed
+ * in parallel, and the rest of a compressed file takes no memory. Other addresses still work.
+ * It sorts the addresses.
+ */
+void ws_binary_expect(struct ws_binary *binary, ws_addresses addresses, bool with_lines);
 bool ws_binary_has_lines(struct ws_binary *binary);
 /* How its compiler is told to keep them, such as "with -g". */
 const char *ws_binary_debug_flags(struct ws_binary *binary);

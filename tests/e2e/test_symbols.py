@@ -12,6 +12,7 @@ from binaries import (
     build_id,
     cross,
     disassembly,
+    lines_by_addr2line,
     module,
     names,
     offset_in,
@@ -134,16 +135,6 @@ def test_demangling(tmp_path):
     addresses = [symbols_of(path)[name].address for name in expected]
     assert names(at(path, "function", addresses)) == list(expected.values())
     assert names(at(path, "function", addresses, mangled=1)) == list(expected)
-
-
-def lines_by_addr2line(path, addresses, program="addr2line"):
-    frames = []
-    for line in tool(program, "-apfie", path, *map(hex, addresses)).splitlines():
-        if line.startswith("0x"):
-            frames.append([])
-        name, file, number = re.search(r"(\S+) at (\S+):(\d+|\?)", line).groups()
-        frames[-1].append([name, file, int(number.replace("?", "0"))])
-    return frames
 
 
 def looping_addresses(path):

@@ -9,6 +9,7 @@
  *          [name=NAME] [bias=N] path=REST OF THE LINE
  *   embed ADDRESS SIZE NAME
  *   state | notes | function OFFSET | variable OFFSET | source OFFSET | decode OFFSET SIZE
+ *   expect OFFSET...
  *   build OFFSET | records OFFSET [VARIABLE]
  *   unwind MASK HEX-REGISTERS HEX-STACK     among the modules that have a `base`
  */
@@ -221,6 +222,15 @@ static json_t *unwind(struct session *session, const ws_strings *words)
     return json_pack("[ob]", list, unwound.complete);
 }
 
+static void expect(struct session *session, const ws_strings *words)
+{
+    struct ws_binary *binary = session->current->binary;
+    ws_addresses addresses = {0};
+    for (size_t i = 1; i < words->count; i++)
+        WS_PUSH(&session->arena, addresses, ws_binary_address(binary, number(words->at[i])));
+    ws_binary_expect(binary, addresses, true);
+}
+
 static json_t *run_command(struct session *session, const char *line)
 {
     ws_strings words = ws_strings_split(&session->arena, line, " ");
@@ -236,6 +246,10 @@ static json_t *run_command(struct session *session, const char *line)
                 (struct ws_symbol){.address = number(words.at[1]),
                                    .size = number(words.at[2]),
                                    .name = words.at[3]});
+        return NULL;
+    }
+    if (ws_streq(command, "expect")) {
+        expect(session, &words);
         return NULL;
     }
     if (words.count == 1)

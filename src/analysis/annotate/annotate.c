@@ -110,7 +110,7 @@ static bool has_inlined(const struct ws_hot_function *hot, const char *typed)
     ws_source_lines frames = {0};
     WS_EACH (hit, hot->hits) {
         frames.count = 0;
-        ws_binary_source(hot->binary, hit->address, &scratch, &frames);
+        ws_binary_inlined(hot->binary, hit->address, &scratch, &frames);
         for (size_t i = 0; i + 1 < frames.count; i++) {
             if (frames.at[i].function && is_named_in_short(frames.at[i].function, typed))
                 return true;

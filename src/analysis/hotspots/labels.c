@@ -49,8 +49,11 @@ struct ws_frame_span ws_label_site(struct ws_labels *labels, struct ws_site site
     const size_t first = labels->frames.count;
     ws_source_lines *lines = &labels->scratch;
     lines->count = 0;
-    if (site.binary && (labels->inlined || labels->lines))
-        ws_binary_source(site.binary, site.address, labels->arena, lines);
+    if (site.binary && (labels->inlined || labels->lines)) {
+        ws_expect_locations(labels->binaries, site.module_index, labels->lines);
+        (labels->lines ? ws_binary_source : ws_binary_inlined)(site.binary, site.address,
+                                                               labels->arena, lines);
+    }
     for (size_t i = 0; labels->inlined && i + 1 < lines->count; i++) {
         const struct ws_source_line *line = &lines->at[i];
         const char *name = line->function ? line->function : "[unknown]";

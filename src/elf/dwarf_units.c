@@ -1,0 +1,285 @@
+/*
+ * Lists a binary's units in one pass over .debug_info. Those with an expected address are indexed
+ * by other threads meanwhile, each with a libdw handle of its own; any other is indexed on first
+ * use.
+ */
+#include "elf/dwarf_units.h"
+
+#ifdef WS_HAVE_LIBDW
+#include "base/order.h"
+#include "base/parallel.h"
+
+enum {
+    /* How much of a unit is inflated to read its first entry, which has its ranges. */
+    HEAD_SIZE = 4096,
+    BATCH_SIZE = 256 << 10,
+};
+
+struct ws_debug_info {
+    struct ws_image *image;
+    WS_VEC(struct ws_dwarf_unit *) units;
+    ws_spans spans;
+};
+
+/* The units that it has indexed stay with its handle and its arena. */
+struct indexer {
+    struct ws_arena arena;
+    Dwarf *dwarf;
+    WS_VEC(struct ws_dwarf_unit *) batch;
+};
+
+struct unit_pass {
+    struct ws_arena *scratch;
+    struct ws_symbols *symbols;
+    struct ws_debug_info *info;
+    Dwarf *dwarf;
+    struct ws_packed_dwarf *packed;
+    /* Sorted, with whether an earlier unit has each. */
+    ws_addresses expected;
+    bool *claimed;
+    bool with_lines;
+    /* Nothing may be left out. */
+    bool keeps_all;
+
+    /* The last unit that was read, and its end. */
+    Dwarf_CU *last;
+    Dwarf_Off position;
+    bool ended;
+    struct indexer *indexers[WS_PIPELINE_SLOTS];
+};
+
+static int by_value(const void *left, const void *right)
+{
+    return WS_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The expected addresses in the spans from `first` on that no earlier unit has. */
+static ws_addresses claim_addresses(struct unit_pass *pass, size_t first)
+{
+    ws_addresses claimed = {0};
+    for (size_t i = first; i < pass->info->spans.count; i++) {
+        const struct ws_span *span = &pass->info->spans.at[i];
+        size_t at = 0;
+        WS_PARTITION(at, 0, pass->expected.count, pass->expected.at[at] < span->start);
+        for (; at < pass->expected.count && pass->expected.at[at] < span->end; at++) {
+            if (!pass->claimed[at])
+                WS_PUSH(pass->scratch, claimed, pass->expected.at[at]);
+            pass->claimed[at] = true;
+        }
+    }
+    WS_SORT(claimed, by_value);
+    return claimed;
+}
+
+/* libdw follows such references by itself, as after LTO or dwz. */
+static bool may_refer_to_other_units(Dwarf_Die *unit)
+{
+    size_t length = 0;
+    Dwarf_Abbrev *abbreviation = NULL;
+    for (Dwarf_Off at = 0;
+         (abbreviation = ws_libdw.dwarf_getabbrev(unit, at, &length)) != DWARF_END_ABBREV;
+         at += length) {
+        if (!abbreviation)
+            return true;
+        unsigned form = 0;
+        for (size_t i = 0; ws_libdw.dwarf_getabbrevattr(abbreviation, i, NULL, &form, NULL) == 0;
+             i++) {
+            if (form == DW_FORM_ref_addr || form == DW_FORM_indirect)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* An entry that the head cuts short seems to have no child, or one beyond the head. */
+static bool fits_in_head(Dwarf_Die *unit, Dwarf_Off head_end)
+{
+    Dwarf_Die child;
+    return ws_libdw.dwarf_child(unit, &child) == 0 && ws_libdw.dwarf_dieoffset(&child) < head_end;
+}
+
+/*
+ * Uses each unit's own ranges, since clang writes no .debug_aranges. Returns the unit if it has an
+ * expected address.
+ */
+static struct ws_dwarf_unit *add_unit(struct unit_pass *pass, struct ws_dwarf_unit found,
+                                      Dwarf_Off head_end)
+{
+    struct ws_arena *arena = &pass->symbols->arena;
+    struct ws_debug_info *info = pass->info;
+    const size_t first_span = info->spans.count;
+    if (pass->keeps_all || !fits_in_head(&found.die, head_end))
+        ws_packed_entries_keep(pass->packed, pass->position);
+    const bool has_code =
+        ws_add_code_ranges(arena, &found, &found.die, info->units.count, &info->spans);
+    found.expected = claim_addresses(pass, first_span);
+    if (found.expected.count) {
+        ws_packed_entries_keep(pass->packed, pass->position);
+        pass->keeps_all = pass->keeps_all || may_refer_to_other_units(&found.die);
+    }
+    found.is_left_out = ws_packed_entries_skip(pass->packed, pass->position);
+
+    struct ws_dwarf_unit *unit = has_code ? WS_CLONE(arena, found) : NULL;
+    if (unit && WS_APPEND(arena, info->units, unit))
+        return found.expected.count ? unit : NULL;
+    info->spans.count = first_span;
+    return NULL;
+}
+
+/* Returns the unit if it has an expected address. */
+static struct ws_dwarf_unit *read_unit(struct unit_pass *pass)
+{
+    const Dwarf_Off start = pass->position;
+    ws_packed_entries_keep(pass->packed, start + HEAD_SIZE);
+    struct ws_dwarf_unit unit = {0};
+    uint8_t type = 0;
+    pass->ended = ws_libdw.dwarf_next_unit(pass->dwarf, start, &pass->position, NULL, NULL, NULL,
+                                           NULL, NULL, NULL, NULL) != 0 ||
+                  ws_libdw.dwarf_get_units(pass->dwarf, pass->last, &pass->last, NULL, &type,
+                                           &unit.die, NULL) != 0;
+    if (pass->ended)
+        return NULL;
+    if (type != DW_UT_compile && type != DW_UT_skeleton) {
+        ws_packed_entries_keep(pass->packed, pass->position);
+        return NULL;
+    }
+    unit.is_skeleton = type == DW_UT_skeleton;
+    unit.offset = ws_libdw.dwarf_dieoffset(&unit.die);
+    unit.size = pass->position - start;
+    return add_unit(pass, unit, start + HEAD_SIZE);
+}
+
+static void indexer_deinit(void *object)
+{
+    struct indexer *indexer = object;
+    ws_arena_deinit(&indexer->arena);
+}
+
+static struct indexer *indexer_in(struct unit_pass *pass, size_t slot)
+{
+    struct indexer **indexer = &pass->indexers[slot];
+    if (!*indexer && (*indexer = ws_arena_alloc_object(&pass->symbols->arena, sizeof(**indexer),
+                                                       indexer_deinit)))
+        (*indexer)->dwarf = ws_libdw_begin(pass->symbols, pass->info->image);
+    return *indexer;
+}
+
+static bool read_batch(void *context, size_t slot)
+{
+    struct unit_pass *pass = context;
+    struct indexer *indexer = NULL;
+    for (uint64_t size = 0; size < BATCH_SIZE && !pass->ended;) {
+        struct ws_dwarf_unit *unit = read_unit(pass);
+        /* A split unit's file is opened on first use. */
+        if (unit && !unit->is_skeleton && (indexer = indexer_in(pass, slot))) {
+            WS_PUSH(&indexer->arena, indexer->batch, unit);
+            size += unit->size;
+        }
+    }
+    return indexer;
+}
+
+static void index_batch(void *context, size_t slot)
+{
+    const struct unit_pass *pass = context;
+    struct indexer *indexer = pass->indexers[slot];
+    WS_EACH (each, indexer->batch) {
+        struct ws_dwarf_unit *unit = *each;
+        Dwarf_Die die;
+        if (!ws_libdw.dwarf_offdie(indexer->dwarf, unit->offset, &die))
+            continue;
+        unit->die = die;
+        ws_index_scopes(&indexer->arena, unit, unit->expected);
+        /* libdw keeps the table with the unit. */
+        Dwarf_Lines *lines = NULL;
+        size_t count = 0;
+        if (pass->with_lines)
+            ws_libdw.dwarf_getsrclines(&unit->die, &lines, &count);
+    }
+}
+
+static void end_batch(void *context, size_t slot)
+{
+    const struct unit_pass *pass = context;
+    pass->indexers[slot]->batch.count = 0;
+}
+
+/* Returns false if the section is damaged. */
+static bool read_units(struct unit_pass *pass)
+{
+    ws_run_pipeline(&(struct ws_stages){
+        .read = read_batch, .work = index_batch, .commit = end_batch, .context = pass});
+    for (size_t i = 0; i < WS_PIPELINE_SLOTS; i++)
+        pass->symbols->arena.failed |= pass->indexers[i] && pass->indexers[i]->arena.failed;
+    return ws_packed_entries_finish(pass->packed) &&
+           (!pass->keeps_all || ws_packed_dwarf_fill(pass->packed, WS_DWARF_ENTRIES));
+}
+
+static void list_units(struct ws_binary *binary, ws_addresses addresses, bool with_lines)
+{
+    struct ws_symbols *symbols = binary->symbols;
+    struct ws_debug_info *info = binary->debug_info =
+        WS_NEW(&symbols->arena, struct ws_debug_info, 1);
+    ws_binary_locate(binary);
+    struct ws_image *image = info ? ws_image_with_dwarf(binary, "info") : NULL;
+    Dwarf *dwarf = ws_libdw_begin(symbols, image);
+    if (!image || !dwarf || !ws_libdw_fill(image, WS_DWARF_TABLES))
+        return;
+    info->image = image;
+    WS_SCRATCH_ARENA(scratch, &symbols->arena);
+    struct unit_pass pass = {.scratch = &scratch,
+                             .symbols = symbols,
+                             .info = info,
+                             .dwarf = dwarf,
+                             .packed = ws_libdw_packed(image),
+                             .expected = addresses,
+                             .claimed = WS_NEW(&scratch, bool, addresses.count),
+                             .with_lines = with_lines && ws_libdw_fill(image, WS_DWARF_LINES),
+                             .keeps_all = !addresses.count || !ws_libdw_packed(image)};
+    WS_SORT(addresses, by_value);
+    if (pass.keeps_all && !ws_libdw_fill(image, WS_DWARF_ENTRIES))
+        return;
+    if (!pass.claimed || !read_units(&pass))
+        info->spans.count = 0;
+    ws_spans_sort(&symbols->arena, &info->spans);
+    ws_spans_link(&info->spans);
+}
+
+void ws_binary_expect(struct ws_binary *binary, ws_addresses addresses, bool with_lines)
+{
+    if (!binary->debug_info)
+        list_units(binary, addresses, with_lines);
+}
+
+bool ws_dwarf_require(struct ws_binary *binary, enum ws_dwarf_part part)
+{
+    return ws_libdw_fill(binary->debug_info->image, part);
+}
+
+struct ws_dwarf_unit *ws_dwarf_unit_at(struct ws_binary *binary, uint64_t address)
+{
+    ws_binary_expect(binary, (ws_addresses){0}, false);
+    const struct ws_debug_info *info = binary->debug_info;
+    const struct ws_span *span = info ? ws_spans_find(&info->spans, address) : NULL;
+    if (!span)
+        return NULL;
+    /* Several units may claim one inline function. The linker kept the first unit's copy. */
+    size_t first = span->id;
+    while ((span = ws_spans_next(&info->spans, span, address)))
+        if (span->id < first)
+            first = span->id;
+    struct ws_dwarf_unit *unit = info->units.at[first];
+    if (ws_is_indexed_at(unit, address))
+        return unit;
+    if ((unit->is_left_out || may_refer_to_other_units(&unit->die)) &&
+        !ws_dwarf_require(binary, WS_DWARF_ENTRIES))
+        return NULL;
+    ws_index_scopes(&binary->symbols->arena, unit, (ws_addresses){0});
+    return unit;
+}
+#else
+void ws_binary_expect(struct ws_binary *binary, ws_addresses addresses, bool with_lines)
+{
+    (void)binary, (void)addresses, (void)with_lines;
+}
+#endif
