@@ -1,12 +1,13 @@
 """The manual's commands run as they are shown, and its links lead somewhere."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
 from binaries import on_x86
-from conftest import BUILD, ROOT, run
+from conftest import BUILD, ROOT, run, whystall
 from host import may_trace
 
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -100,6 +101,14 @@ def test_the_tutorial(tmp_path):
 def test_adding_a_core(tmp_path):
     _, tried = follow(tmp_path, blocks("docs/cores.md"))
     assert "width = 10" in tried and re.search(r"perf stat .*(rc0|0xc0)", tried)
+
+
+def test_explain_knows_every_term_of_the_glossary():
+    entries = re.findall(r"(?m)^\*\*(.+?)\.\*\*", (ROOT / "docs" / "glossary.md").read_text())
+    terms = ", ".join(entries).split(", ")
+    explained = json.loads(whystall("explain", "--cpu", "zen4", "--json", *terms).stdout)
+    assert len(explained["explanations"]) == len(terms) > 40
+    assert all(each["meaning"] for each in explained["explanations"])
 
 
 def anchors(page):
