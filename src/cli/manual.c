@@ -4,7 +4,7 @@
 
 void ws_print_overview(FILE *stream)
 {
-    fputs("whystall says why the CPU stalls in a program, and how sure that is.\n\n"
+    fputs("whystall says why a program is slow on the CPU, where, and what to change.\n\n"
           "Usage:\n  whystall [run] [OPTIONS] -- COMMAND [ARGS]\n  whystall SUBCOMMAND ...\n\n",
           stream);
     for (size_t i = 0; ws_commands[i]; i++)

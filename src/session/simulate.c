@@ -34,7 +34,7 @@ void ws_simulated_run_deinit(struct ws_simulated_run *run)
 static void announce(const struct ws_simulated_run *run, const struct ws_targets *targets)
 {
     struct ws_arena *arena = targets->arena;
-    const char *slowdown = run->every_instruction ? "50 to 500" : "5 to 50";
+    const char *slowdown = run->every_instruction ? "50 to 500" : "5 to 75";
     const char *risk = "Under the tracer, the program's results can differ from a native run's.";
     if (run->observer.announce) {
         run->observer.announce(run->observer.context,

@@ -194,8 +194,8 @@ void ws_add_simulation_warnings(const struct ws_finished_simulation *run,
     const char *share =
         simulation->detailed_percent < 100
             ? ws_format(arena,
-                        "%.*f%% of about %s instructions, in windows; the intervals cover the "
-                        "choice of windows, and not the model's own error",
+                        "%.*f%% of about %s instructions, in windows; the confidence intervals "
+                        "cover the choice of windows, and not the model's own error",
                         simulation->detailed_percent < 10 || simulation->detailed_percent > 99,
                         simulation->detailed_percent, roughly(arena, simulation->instructions))
             : ws_format(arena, "all %s instructions", ws_grouped(arena, simulation->instructions));
