@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/blocks.h"
+
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -30,7 +32,7 @@ static void free_blocks(struct ws_arena *arena, const struct ws_arena_block *kep
 {
     while (arena->blocks != kept) {
         struct ws_arena_block *next = arena->blocks->next;
-        free(arena->blocks);
+        ws_block_free(arena->blocks);
         arena->blocks = next;
     }
 }
@@ -60,7 +62,7 @@ void ws_arena_fail(struct ws_arena *arena)
 
 void ws_prefer_huge_pages(void *memory, size_t size)
 {
-    const size_t huge = 2 << 20;
+    const size_t huge = WS_HUGE_PAGE;
     const size_t skipped = -(uintptr_t)memory % huge;
     if (size >= skipped + huge)
         madvise((char *)memory + skipped, (size - skipped) / huge * huge, MADV_HUGEPAGE);
@@ -68,12 +70,11 @@ void ws_prefer_huge_pages(void *memory, size_t size)
 
 static char *add_block(struct ws_arena *arena, size_t size)
 {
-    struct ws_arena_block *block = calloc(1, sizeof(*block) + size);
+    struct ws_arena_block *block = ws_block_alloc(1, sizeof(*block) + size);
     if (!block) {
         ws_arena_fail(arena);
         return NULL;
     }
-    ws_prefer_huge_pages(block, size);
     block->next = arena->blocks;
     arena->blocks = block;
     return block->bytes;
@@ -102,6 +103,15 @@ void *ws_arena_alloc(struct ws_arena *arena, size_t count, size_t size)
     arena->next += bytes;
     arena->left -= bytes;
     return memory;
+}
+
+void ws_arena_expect_many(struct ws_arena *arena, size_t next_size)
+{
+    const size_t size = WS_HUGE_PAGE - 2 * WS_CACHE_LINE;
+    if (next_size + alignof(max_align_t) <= arena->left || next_size >= SHARED_BLOCK_SIZE / 4)
+        return;
+    arena->next = add_block(arena, size);
+    arena->left = arena->next ? size : 0;
 }
 
 void *ws_arena_alloc_object(struct ws_arena *arena, size_t size, void (*deinit)(void *object))

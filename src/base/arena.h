@@ -42,6 +42,9 @@ void *ws_arena_alloc_object(struct ws_arena *arena, size_t size, void (*deinit)(
 void *ws_arena_alloc(struct ws_arena *arena, size_t count, size_t size);
 #define WS_NEW(arena, type, count) ((type *)ws_arena_alloc(arena, count, sizeof(type)))
 
+/* Says that megabytes of small allocations follow, so that they come from a huge page. */
+void ws_arena_expect_many(struct ws_arena *arena, size_t next_size);
+
 /* A copy of a variable or a compound literal, or NULL. */
 void *ws_arena_clone(struct ws_arena *arena, const void *value, size_t size);
 #define WS_CLONE(arena, ...) \

@@ -1,5 +1,6 @@
 #include "base/table.h"
 
+#include "base/blocks.h"
 #include "base/table_prefetch.h"
 
 #include <stdlib.h>
@@ -7,13 +8,14 @@
 enum {
     INITIAL_SLOTS = 64,
     /* A search stays short while at most half of the slots are taken. */
-    SLOTS_PER_ROW = 2
+    SLOTS_PER_ROW = 2,
+    MANY_STRINGS = 1 << 14
 };
 
 void ws_table_deinit(struct ws_table *table)
 {
-    free(table->rows);
-    free(table->slots);
+    ws_block_free(table->rows);
+    ws_block_free(table->slots);
     *table = (struct ws_table){0};
 }
 
@@ -25,12 +27,15 @@ static void insert_slot(uint64_t *slots, size_t count, uint64_t slot)
     slots[at] = slot;
 }
 
-static void *grow_rows(const struct ws_table *table, size_t capacity, size_t row_size)
+static void *allocate(const struct ws_table *table, size_t count, size_t size)
+{
+    return table->arena ? ws_arena_alloc(table->arena, count, size) : ws_block_alloc(count, size);
+}
+
+static void release(const struct ws_table *table, void *block)
 {
     if (!table->arena)
-        return reallocarray(table->rows, capacity, row_size);
-    void *rows = ws_arena_alloc(table->arena, capacity, row_size);
-    return rows && table->count ? memcpy(rows, table->rows, table->count * row_size) : rows;
+        ws_block_free(block);
 }
 
 static bool grow(struct ws_table *table, size_t row_size)
@@ -38,21 +43,21 @@ static bool grow(struct ws_table *table, size_t row_size)
     /* An arena never frees the old arrays, so there the table grows in fewer, larger steps. */
     const size_t factor = table->arena ? 4 : 2;
     size_t count = table->slot_count ? factor * table->slot_count : INITIAL_SLOTS;
-    void *rows = count <= UINT32_MAX ? grow_rows(table, count / SLOTS_PER_ROW, row_size) : NULL;
+    void *rows = count <= UINT32_MAX ? allocate(table, count / SLOTS_PER_ROW, row_size) : NULL;
     if (!rows)
         return false;
+    if (table->count)
+        memcpy(rows, table->rows, table->count * row_size);
+    release(table, table->rows);
     table->rows = rows;
-    uint64_t *slots =
-        table->arena ? WS_NEW(table->arena, uint64_t, count) : calloc(count, sizeof(*slots));
+    uint64_t *slots = allocate(table, count, sizeof(*slots));
     if (!slots)
         return false;
-    ws_prefer_huge_pages(slots, count * sizeof(*slots));
     for (size_t i = 0; i < table->slot_count; i++) {
         if (table->slots[i])
             insert_slot(slots, count, table->slots[i]);
     }
-    if (!table->arena)
-        free(table->slots);
+    release(table, table->slots);
     table->slots = slots;
     table->slot_count = count;
     return true;
@@ -74,6 +79,8 @@ uint32_t ws_intern_hashed(struct ws_arena *arena, ws_interner *interner, const v
     for (uint32_t collision = 0;; collision++) {
         struct ws_interned *row = WS_ROW(arena, *interner, hash, (uint32_t)size, collision);
         if (row && !row->bytes) {
+            if (interner->count > MANY_STRINGS)
+                ws_arena_expect_many(arena, size + 1);
             char *copy = WS_NEW(arena, char, size + 1);
             row->bytes = copy ? memcpy(copy, bytes, size) : NULL;
             return WS_POSITION(*interner, row);

@@ -1,7 +1,8 @@
 #include "source/perfdata/profile/resolver.h"
 
+#include "base/blocks.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
 static uint32_t name_of(struct ws_profile *profile, const struct ws_task_epoch *thread, int tid)
@@ -72,37 +73,25 @@ void ws_resolve_slowly(struct ws_resolver *resolver, struct ws_cached_address *c
                            : ws_profile_location(resolver->profile, cached->module, offset);
 }
 
-static void resolver_deinit(void *object)
-{
-    const struct ws_resolver *resolver = object;
-    free(resolver->addresses);
-}
-
 struct ws_resolver *ws_resolver_create(struct ws_arena *arena, struct ws_aggregator *aggregator,
                                        struct ws_profile *profile, size_t max_addresses)
 {
     enum {
         MIN_LINES = 1 << 10,
-        FILE_BYTES_PER_LINE = 256,
-        HUGE_PAGE = 2 << 20
+        FILE_BYTES_PER_LINE = 256
     };
-    struct ws_resolver *resolver = ws_arena_alloc_object(arena, sizeof(*resolver), resolver_deinit);
-    if (!resolver)
-        return NULL;
     size_t lines = MIN_LINES;
     while (lines < max_addresses &&
            lines * FILE_BYTES_PER_LINE < ws_recording_size(aggregator->recording))
         lines *= 2;
-    const size_t size = lines * sizeof(*resolver->addresses);
-    resolver->addresses = aligned_alloc(size < HUGE_PAGE ? size : HUGE_PAGE, size);
-    if (!resolver->addresses) {
-        ws_arena_fail(arena);
+    struct ws_resolver *resolver = WS_NEW(arena, struct ws_resolver, 1);
+    /* One more leaves room for aligning them. */
+    char *memory = ws_arena_alloc(arena, lines + 1, sizeof(*resolver->addresses));
+    if (!resolver || !memory)
         return NULL;
-    }
-    ws_prefer_huge_pages(resolver->addresses, size);
-    memset(resolver->addresses, 0, size);
     resolver->aggregator = aggregator;
     resolver->profile = profile;
+    resolver->addresses = (void *)(memory + -(uintptr_t)memory % WS_CACHE_LINE);
     resolver->address_mask = lines - 1;
     return resolver;
 }
