@@ -1,5 +1,8 @@
 #include "base/directory.h"
 
+#include "base/order.h"
+#include "base/text.h"
+
 #include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -18,19 +21,32 @@ bool ws_is_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-ws_strings ws_directory_entries(struct ws_arena *arena, const char *path)
+static int by_version(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+ws_strings ws_directory_entries_ending(struct ws_arena *arena, const char *path, const char *ending)
 {
     ws_strings paths = {0};
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, NULL, versionsort);
-    for (int i = 0; i < count; i++) {
-        if (entries[i]->d_name[0] != '.')
-            WS_PUSH(arena, paths, ws_format(arena, "%s/%s", path, entries[i]->d_name));
-        free(entries[i]);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return paths;
+    for (const struct dirent *entry = NULL; (entry = readdir(directory));) {
+        if (entry->d_name[0] != '.' && ws_ends_with(entry->d_name, ending))
+            WS_PUSH(arena, paths, ws_copy(arena, entry->d_name));
     }
-    if (count >= 0)
-        free(entries);
+    closedir(directory);
+    WS_SORT(paths, by_version);
+    const char *prefix = ws_concat(arena, path, "/");
+    WS_EACH (name, paths)
+        *name = ws_concat(arena, prefix, *name);
     return paths;
+}
+
+ws_strings ws_directory_entries(struct ws_arena *arena, const char *path)
+{
+    return ws_directory_entries_ending(arena, path, "");
 }
 
 const char *ws_directory_of(struct ws_arena *arena, const char *path)

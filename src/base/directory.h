@@ -12,6 +12,9 @@ bool ws_is_world_readable(const char *path);
 
 /* The sorted paths of a directory's entries, but for hidden ones; none if it cannot be read. */
 ws_strings ws_directory_entries(struct ws_arena *arena, const char *path);
+/* Only those whose names end so. */
+ws_strings ws_directory_entries_ending(struct ws_arena *arena, const char *path,
+                                       const char *ending);
 /* The directory that holds the file, with a final slash. */
 const char *ws_directory_of(struct ws_arena *arena, const char *path);
 /* What follows the last slash, if anything does. */

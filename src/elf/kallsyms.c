@@ -1,9 +1,12 @@
 #include "elf/kallsyms.h"
 
+#include "base/cursor.h"
 #include "base/input.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "elf/map_fields.h"
 
+#include <endian.h>
 #include <string.h>
 
 enum {
@@ -29,6 +32,68 @@ static bool parse_kallsyms_line(char *text, struct ws_kallsyms_line *line)
     return true;
 }
 
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Eight digits in lower case, all at once. */
+static inline bool parse_eight_digits(const char *text, uint64_t *value)
+{
+    const uint64_t word = be64toh(ws_load64(text));
+    const uint64_t letters = word >> 6 & EACH_BYTE(1);
+    uint64_t digits = (word & EACH_BYTE(0xf)) + 9 * letters;
+    /* They are valid if they are written the same way again. */
+    const uint64_t above_nine = (digits + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
+    const uint64_t spelled =
+        (digits & EACH_BYTE(0xf)) + EACH_BYTE('0') + above_nine * ('a' - '9' - 1);
+    digits = (digits | digits >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits | digits >> 8) & UINT64_C(0x0000ffff0000ffff);
+    *value = (uint32_t)(digits | digits >> 16);
+    return spelled == word;
+}
+
+/* Nearly all lines are of a 64-bit kernel itself, with single spaces. False for any other. */
+static inline bool take_usual_line(char **text, const char *end, struct ws_kallsyms_line *line)
+{
+    enum {
+        TYPE_AT = 17,
+        NAME_AT = 19
+    };
+    char *start = *text;
+    uint64_t high = 0;
+    uint64_t low = 0;
+    if (end - start <= NAME_AT || !parse_eight_digits(start, &high) ||
+        !parse_eight_digits(start + 8, &low) || start[TYPE_AT - 1] != ' ' ||
+        start[TYPE_AT] <= ' ' || start[TYPE_AT + 1] != ' ' || start[NAME_AT] <= ' ')
+        return false;
+    for (char *at = start + NAME_AT; end - at >= 8; at += 8) {
+        const uint64_t word = le64toh(ws_load64(at));
+        const uint64_t blanks = (word - EACH_BYTE(' ' + 1)) & ~word & EACH_BYTE(0x80);
+        if (!blanks)
+            continue;
+        at += __builtin_ctzll(blanks) / 8;
+        if (*at != '\n')
+            return false;
+        *at = '\0';
+        *text = at + 1;
+        *line = (struct ws_kallsyms_line){
+            .address = high << 32 | low, .name = start + NAME_AT, .type = start[TYPE_AT]};
+        return true;
+    }
+    return false;
+}
+
+static void add_line(struct ws_kallsyms *kallsyms, struct ws_kallsyms_line line)
+{
+    __typeof__(kallsyms->lines) *lines = &kallsyms->lines;
+    if (lines->count == lines->capacity && !WS_RESERVE(&kallsyms->arena, *lines, lines->count + 1))
+        return;
+    if (!line.owner && kallsyms->sorted == lines->count &&
+        (!lines->count || lines->at[lines->count - 1].address <= line.address))
+        kallsyms->sorted++;
+    else
+        kallsyms->has_unsorted |= !line.owner;
+    lines->at[lines->count++] = line;
+}
+
 static void *read_kallsyms(void *context)
 {
     struct ws_kallsyms *kallsyms = context;
@@ -41,15 +106,16 @@ static void *read_kallsyms(void *context)
         return NULL;
     }
     const size_t short_line = 32;
-    WS_RESERVE(arena, kallsyms->lines, strlen(text) / short_line);
+    const char *end = text + strlen(text);
+    WS_RESERVE(arena, kallsyms->lines, (size_t)(end - text) / short_line);
     bool hidden = false;
-    for (char *next = NULL; (next = ws_take_line(&text));) {
+    while (text < end) {
         struct ws_kallsyms_line line = {0};
-        if (!parse_kallsyms_line(next, &line))
+        if (!take_usual_line(&text, end, &line) && !parse_kallsyms_line(ws_take_line(&text), &line))
             continue;
         hidden = hidden || !line.address;
         if (line.address && line.name[0] != '$')
-            WS_PUSH(arena, kallsyms->lines, line);
+            add_line(kallsyms, line);
     }
     if (kallsyms->lines.count)
         return NULL;
@@ -99,7 +165,9 @@ bool ws_kallsyms_address(const struct ws_kallsyms *kallsyms, const char *name, u
 
 static bool is_of_kind(const struct ws_kallsyms_line *line, enum ws_symbol_kind kind)
 {
-    return strchr(kind == WS_FUNCTIONS ? "tTwW" : "dDbBrR", line->type) != NULL;
+    const int type = line->type | ('a' - 'A');
+    return kind == WS_FUNCTIONS ? type == 't' || type == 'w'
+                                : type == 'd' || type == 'b' || type == 'r';
 }
 
 static bool is_owned_by(const struct ws_kallsyms_line *line, const char *owner)
@@ -113,7 +181,8 @@ bool ws_kallsyms_driver_start(const struct ws_kallsyms *kallsyms, const char *dr
                               uint64_t *start)
 {
     uint64_t lowest = UINT64_MAX;
-    WS_EACH (line, kallsyms->lines) {
+    for (size_t i = kallsyms->sorted; i < kallsyms->lines.count; i++) {
+        const struct ws_kallsyms_line *line = &kallsyms->lines.at[i];
         if (is_owned_by(line, driver) && is_of_kind(line, WS_FUNCTIONS) && line->address < lowest)
             lowest = line->address;
     }
@@ -149,11 +218,35 @@ void ws_kallsyms_add(const struct ws_kallsyms *kallsyms, const char *owner, uint
 {
     if (!owner)
         ws_symtab_reserve(table, kallsyms->lines.count);
-    WS_EACH (line, kallsyms->lines) {
+    for (size_t i = owner ? kallsyms->sorted : 0; i < kallsyms->lines.count; i++) {
+        const struct ws_kallsyms_line *line = &kallsyms->lines.at[i];
         if (!is_owned_by(line, owner) || !is_of_kind(line, kind))
             continue;
         struct ws_symbol symbol = {.address = line->address + shift, .name = line->name};
         ws_symtab_add(table, symbol, binding_of(line->type),
                       symbol.address + estimated_size(kallsyms, line));
     }
+}
+
+bool ws_kallsyms_function(const struct ws_kallsyms *kallsyms, uint64_t address,
+                          struct ws_symbol *symbol)
+{
+    const struct ws_kallsyms_line *lines = kallsyms->lines.at;
+    size_t next = 0;
+    WS_PARTITION(next, 0, kallsyms->sorted, lines[next].address <= address);
+    /* Of several aliases the last is shown, as in a table of symbols. */
+    size_t after = next;
+    while (after && !is_of_kind(&lines[after - 1], WS_FUNCTIONS) &&
+           address - lines[after - 1].address < MAX_KERNEL_FUNCTION_SIZE)
+        after--;
+    if (!after || !is_of_kind(&lines[after - 1], WS_FUNCTIONS))
+        return false;
+    const struct ws_kallsyms_line *line = &lines[after - 1];
+    uint64_t size = estimated_size(kallsyms, line);
+    for (; next < kallsyms->sorted && lines[next].address - line->address < size; next++) {
+        if (is_of_kind(&lines[next], WS_FUNCTIONS))
+            size = lines[next].address - line->address;
+    }
+    *symbol = (struct ws_symbol){.address = line->address, .size = size, .name = line->name};
+    return address - line->address < size;
 }

@@ -22,6 +22,9 @@ struct ws_kallsyms {
     /* It has an arena of its own, since another thread may be filling it. */
     struct ws_arena arena;
     WS_VEC(struct ws_kallsyms_line) lines;
+    /* How many lines at the start are the kernel's own and in order, and whether it has others. */
+    size_t sorted;
+    bool has_unsorted;
     /* Why there are no lines. */
     const char *problem;
     bool read;
@@ -41,3 +44,6 @@ bool ws_kallsyms_driver_start(const struct ws_kallsyms *kallsyms, const char *dr
 /* Adds an owner's symbols, moved by `shift`. NULL means the kernel, and "" every module. */
 void ws_kallsyms_add(const struct ws_kallsyms *kallsyms, const char *owner, uint64_t shift,
                      enum ws_symbol_kind kind, struct ws_symtab *table);
+/* Finds the kernel's own function without a table, unless `has_unsorted`. */
+bool ws_kallsyms_function(const struct ws_kallsyms *kallsyms, uint64_t address,
+                          struct ws_symbol *symbol);

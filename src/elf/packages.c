@@ -43,15 +43,15 @@ static bool lists_path(const char *list, const char *path, char *buffer)
 static const char *dpkg_owner(struct ws_arena *arena, const char *path)
 {
     const char *database = getenv("DPKG_ADMINDIR");
-    const ws_strings lists = ws_directory_entries(
-        arena, ws_concat(arena, database && *database ? database : "/var/lib/dpkg", "/info"));
+    const ws_strings lists = ws_directory_entries_ending(
+        arena, ws_concat(arena, database && *database ? database : "/var/lib/dpkg", "/info"),
+        ".list");
     char *buffer = lists.count ? malloc(MAX_LIST_SIZE + 2) : NULL;
     const char *owner = NULL;
     for (int alike = 1; buffer && alike >= 0; alike--) {
         WS_EACH (list, lists) {
             const char *name = ws_base_name(*list);
-            if (!owner && ws_ends_with(name, ".list") &&
-                (strncmp(name, ws_base_name(path), 4) == 0) == alike &&
+            if (!owner && (strncmp(name, ws_base_name(path), 4) == 0) == alike &&
                 lists_path(*list, path, buffer))
                 owner = ws_copy_span(arena, name,
                                      strchr(name, ':') ? strcspn(name, ":")

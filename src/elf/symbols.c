@@ -266,6 +266,19 @@ static const struct ws_symbol *find(struct ws_binary *binary, struct ws_symtab *
     return symbol;
 }
 
+/* A table of all the kernel's symbols would take longer to build than a short report takes. */
+static const struct ws_symbol *find_function(struct ws_binary *binary, uint64_t address)
+{
+    if (!binary->kallsyms || binary->owner || binary->kallsyms->has_unsorted)
+        return find(binary, table_of(binary, WS_FUNCTIONS), address);
+    struct ws_symbol symbol;
+    if (!ws_kallsyms_function(binary->kallsyms, address - binary->kallsyms_shift, &symbol))
+        return NULL;
+    symbol.address += binary->kallsyms_shift;
+    note_if_mangled(binary->symbols, symbol.name);
+    return ws_symtab_keep(&binary->tables[WS_FUNCTIONS], symbol);
+}
+
 bool ws_binary_in_plt(struct ws_binary *binary, uint64_t address)
 {
     ws_binary_locate(binary);
@@ -274,17 +287,17 @@ bool ws_binary_in_plt(struct ws_binary *binary, uint64_t address)
 
 const struct ws_symbol *ws_binary_function(struct ws_binary *binary, uint64_t address)
 {
-    struct ws_symtab *functions = table_of(binary, WS_FUNCTIONS);
+    ws_binary_locate(binary);
     if (binary->jit)
         return ws_jit_function(binary->jit, address);
-    const struct ws_symbol *symbol = find(binary, functions, address);
+    const struct ws_symbol *symbol = find_function(binary, address);
     if (symbol)
         return symbol;
     if (!binary->extras.finished) {
         if (binary->module->kind == WS_MODULE_KERNEL)
             ws_add_loaded_code(binary, &binary->extras);
         else if (ws_binary_in_plt(binary, address))
-            ws_plt_add_stubs(binary->image, functions, &binary->extras);
+            ws_plt_add_stubs(binary->image, table_of(binary, WS_FUNCTIONS), &binary->extras);
         else
             return NULL;
         ws_symtab_finish(&binary->extras);

@@ -41,19 +41,35 @@ void ws_symtab_finish(struct ws_symtab *table)
     table->finished = true;
 }
 
+static const char *shown_name(struct ws_symtab *table, const char *name)
+{
+    if (table->demangle)
+        name = ws_demangle(table->arena, name);
+    /* The default version of a symbol is what its plain name links to. */
+    const char *version = strstr(name, "@@");
+    return version && version > name ? ws_copy_span(table->arena, name, (size_t)(version - name))
+                                     : name;
+}
+
 static const struct ws_symbol *materialise(struct ws_symtab *table, const struct ws_span *span)
 {
     struct ws_symtab_entry *entry = &table->entries.at[span->id];
-    if (!entry->shown && (entry->shown = WS_NEW(table->arena, struct ws_symbol, 1))) {
-        const char *name = table->demangle ? ws_demangle(table->arena, entry->name) : entry->name;
-        /* The default version of a symbol is what its plain name links to. */
-        const char *version = strstr(name, "@@");
-        if (version && version > name)
-            name = ws_copy_span(table->arena, name, (size_t)(version - name));
-        *entry->shown = (struct ws_symbol){
-            .address = span->start, .size = span->end - span->start, .name = name};
-    }
+    if (!entry->shown && (entry->shown = WS_NEW(table->arena, struct ws_symbol, 1)))
+        *entry->shown = (struct ws_symbol){.address = span->start,
+                                           .size = span->end - span->start,
+                                           .name = shown_name(table, entry->name)};
     return entry->shown;
+}
+
+const struct ws_symbol *ws_symtab_keep(struct ws_symtab *table, struct ws_symbol symbol)
+{
+    table->kept.table.arena = table->arena;
+    struct ws_kept_symbol *kept = WS_ROW(table->arena, table->kept, symbol.address);
+    if (kept && !kept->shown) {
+        symbol.name = shown_name(table, symbol.name);
+        kept->shown = WS_CLONE(table->arena, symbol);
+    }
+    return kept ? kept->shown : NULL;
 }
 
 /* Such as __libc_write, or an old version such as cfree@GLIBC_2.2.5. */

@@ -1,6 +1,7 @@
 /* A table of symbols by address. Aliases are resolved and names demangled only on lookup. */
 #pragma once
 
+#include "base/table.h"
 #include "elf/spans.h"
 #include "model/module.h"
 
@@ -25,6 +26,13 @@ struct ws_symtab_entry {
     struct ws_symbol *shown;
 };
 
+struct ws_kept_symbol {
+    struct {
+        uint64_t address;
+    } key;
+    const struct ws_symbol *shown;
+};
+
 /* Set `arena` and `demangle`, and zero the rest. */
 struct ws_symtab {
     struct ws_arena *arena;
@@ -32,6 +40,7 @@ struct ws_symtab {
     ws_spans spans;
     WS_VEC(struct ws_symtab_entry) entries;
     bool finished;
+    WS_TABLE(struct ws_kept_symbol) kept;
 };
 
 void ws_symtab_reserve(struct ws_symtab *table, size_t more);
@@ -40,3 +49,5 @@ void ws_symtab_add(struct ws_symtab *table, struct ws_symbol symbol, enum ws_sym
                    uint64_t limit);
 void ws_symtab_finish(struct ws_symtab *table);
 const struct ws_symbol *ws_symtab_find(struct ws_symtab *table, uint64_t address);
+/* For a symbol that was found some other way: its one lasting copy, with the name to show. */
+const struct ws_symbol *ws_symtab_keep(struct ws_symtab *table, struct ws_symbol symbol);
