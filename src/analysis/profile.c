@@ -8,6 +8,7 @@
 #include "analysis/memory/loads.h"
 #include "base/order.h"
 #include "base/text.h"
+#include "model/stack_walk.h"
 
 struct tabulation {
     struct ws_catalog *catalog;
@@ -75,8 +76,7 @@ static void resolve_locations(struct ws_labels *labels, struct ws_hotspots *hots
     WS_EACH (entry, profile->entries) {
         if (!hotspots->locations || hotspots->column_of[entry->key.event] < 0)
             continue;
-        const struct ws_numbers callers =
-            ws_interned_numbers(&profile->callers, entry->key.callers);
+        const struct ws_numbers callers = ws_walk_callers(profile, entry);
         resolve_location(labels, entry->key.location, hotspots->locations);
         for (size_t i = 0; i < callers.count; i++)
             resolve_location(labels, callers.at[i], hotspots->locations);

@@ -211,10 +211,18 @@ const char *ws_suggestion_text(struct ws_arena *arena, const struct ws_suggestio
                                : otherwise;
 }
 
+/* Whether the text has the pattern's first plain part, which is much quicker than fnmatch(). */
+static bool may_match(const char *pattern, const char *text)
+{
+    if (*pattern != '*')
+        return *pattern == *text || *pattern == '?' || *pattern == '[' || *pattern == '\\';
+    return memmem(text, strlen(text), pattern + 1, strcspn(pattern + 1, "*?[\\"));
+}
+
 bool ws_matches_any(const char *const *patterns, size_t count, const char *text)
 {
     for (size_t i = 0; text && i < count; i++) {
-        if (fnmatch(patterns[i], text, 0) == 0)
+        if (may_match(patterns[i], text) && fnmatch(patterns[i], text, 0) == 0)
             return true;
     }
     return false;

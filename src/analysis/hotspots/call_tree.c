@@ -1,11 +1,13 @@
 /* Builds the call tree. Only the stacks of costly paths are walked, one level at a time. */
 #include "analysis/hotspots/tables.h"
 #include "base/order.h"
+#include "model/stack_walk.h"
 
 enum {
     /* A call is in the tree if its cost exceeds the total divided by this. */
     MIN_SHARE_DIVISOR = 50,
-    MAX_TREE_DEPTH = 100
+    MAX_TREE_DEPTH = 100,
+    PREFETCH_DISTANCE = 24,
 };
 
 #define ENDED UINT32_MAX
@@ -77,6 +79,8 @@ static callee_list group_by_callee(struct call_tree_builder *builder, struct wal
         return heavy;
     size_t seen = 0;
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(walkers[i + PREFETCH_DISTANCE].entry);
         struct callee *callee = &builder->callees.at[walkers[i].function];
         if (!callee->count++)
             builder->seen.at[seen++] = callee->function = walkers[i].function;
@@ -110,6 +114,11 @@ static size_t descend(struct ws_labels *labels, struct walker *walkers, size_t c
 {
     size_t remaining = 0;
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count) {
+            const struct walker *later = &walkers[i + PREFETCH_DISTANCE];
+            __builtin_prefetch(later->callers + later->locations_left);
+            __builtin_prefetch(later->entry);
+        }
         struct walker walker = walkers[i];
         while (walker.function == walkers[i].function)
             step(labels, &walker);
@@ -159,8 +168,7 @@ void ws_call_tree_build(struct ws_labels *labels, struct ws_hotspots *hotspots)
     struct walker *walkers = WS_NEW(&scratch, struct walker, profile->entries.count);
     size_t count = 0;
     WS_EACH (entry, profile->entries) {
-        const struct ws_numbers callers =
-            ws_interned_numbers(&profile->callers, entry->key.callers);
+        const struct ws_numbers callers = ws_walk_callers(profile, entry);
         if (!walkers || !builder.spare || hotspots->column_of[entry->key.event] != 0)
             continue;
         walkers[count] = (struct walker){

@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "base/order.h"
 #include "base/text.h"
+#include "model/stack_walk.h"
 
 enum {
     /* A caller is listed if it has more than the function's cost divided by this. */
@@ -50,8 +51,7 @@ static bool is_named(struct caller_tree *tree, uint32_t function)
 
 static void list_frames(struct caller_tree *tree, const struct ws_hist_entry *entry)
 {
-    const struct ws_numbers callers =
-        ws_interned_numbers(&tree->labels->binaries->profile->callers, entry->key.callers);
+    const struct ws_numbers callers = ws_walk_callers(tree->labels->binaries->profile, entry);
     tree->stack.count = 0;
     for (size_t depth = 0; depth <= callers.count; depth++) {
         const struct ws_frame_span frames =

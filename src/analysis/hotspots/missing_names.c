@@ -5,6 +5,7 @@
 #include "elf/debuginfod.h"
 #include "elf/packages.h"
 #include "model/hotspots.h"
+#include "model/stack_walk.h"
 
 #include <fnmatch.h>
 
@@ -81,20 +82,26 @@ static bool is_time(const struct ws_sampled_event *event)
 static void add_entry(struct adviser *adviser, size_t position, uint64_t *periods)
 {
     const struct ws_hist_entry *entry = &adviser->profile->entries.at[position];
-    const struct ws_numbers callers =
-        ws_interned_numbers(&adviser->profile->callers, entry->key.callers);
+    const struct ws_numbers callers = ws_walk_callers(adviser->profile, entry);
     const uint64_t period = entry->cost.period;
-    bool only_system = true;
+    const struct ws_location *locations = adviser->profile->locations.at;
+    uint64_t module = locations[entry->key.location].key.module;
+    struct module_cost *use = &adviser->uses[module];
+    bool only_system = use->is_system;
     adviser->whole += period;
-    for (size_t depth = 0; depth <= callers.count; depth++) {
-        const uint32_t location = depth ? callers.at[depth - 1] : entry->key.location;
-        struct module_cost *use =
-            &adviser->uses[adviser->profile->locations.at[location].key.module];
-        use->own += depth ? 0 : period;
+    use->own += period;
+    use->total += period;
+    use->stamp = position + 1;
+    periods[entry->key.location] += period;
+    for (size_t i = 0; i < callers.count; i++) {
+        if (locations[callers.at[i]].key.module == module)
+            continue;
+        module = locations[callers.at[i]].key.module;
+        use = &adviser->uses[module];
         use->total += use->stamp == position + 1 ? 0 : period;
         use->stamp = position + 1;
-        if (!depth || (only_system && !use->is_system))
-            periods[location] += period;
+        if (only_system && !use->is_system)
+            periods[callers.at[i]] += period;
         only_system &= use->is_system;
     }
 }

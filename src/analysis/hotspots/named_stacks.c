@@ -1,5 +1,6 @@
 /* Turns the profile's stacks of addresses into stacks of functions. */
 #include "analysis/hotspots/tables.h"
+#include "model/stack_walk.h"
 
 struct namer {
     struct ws_arena scratch;
@@ -30,7 +31,7 @@ static void add_entry(struct namer *namer, const struct ws_hist_entry *entry)
 {
     struct ws_arena *arena = namer->labels->arena;
     const struct ws_profile *profile = namer->labels->binaries->profile;
-    const struct ws_numbers callers = ws_interned_numbers(&profile->callers, entry->key.callers);
+    const struct ws_numbers callers = ws_walk_callers(profile, entry);
     const uint32_t command = profile->contexts.at[entry->key.context].key.name;
     namer->stack.count = 0;
     WS_PUSH(&namer->scratch, namer->stack, command);

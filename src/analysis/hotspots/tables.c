@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "base/order.h"
+#include "model/stack_walk.h"
 
 #define NONE UINT32_MAX
 
@@ -11,9 +12,14 @@ struct sum {
         uint32_t values[WS_SORT_KEYS + 1];
     } key;
     uint32_t parent;
-    /* The last entry that was added to its total, so that recursion counts once. */
-    uint32_t stamp;
     struct ws_hist_row row;
+};
+
+/* A row's cost with its callees, in one column. */
+struct row_total {
+    struct ws_cost cost;
+    /* The last entry that was added, so that recursion counts once. */
+    uint32_t stamp;
 };
 
 struct cached_row {
@@ -34,6 +40,9 @@ struct tabulator {
     WS_TABLE(struct sum) sums;
     /* The row that each frame was last found in. */
     WS_VEC(struct cached_row) row_cache;
+    /* For children: the totals by row and column; and by location, its row if it has only one. */
+    WS_VEC(struct row_total) totals;
+    struct cached_row *sole_rows;
 };
 
 static void tabulator_deinit(struct tabulator *tabulator)
@@ -103,7 +112,9 @@ static uint32_t make_row(struct tabulator *tabulator, const struct ws_context *c
         ws_fields_clear(ws_hist_row_fields, &sum->row);
         sum->row.depth = shape->hierarchy ? (int)depth - 1 : 0;
         sum->row.self = WS_NEW(arena, struct ws_cost, 2 * tabulator->columns);
-        if (sum->row.self && shape->children)
+        if (sum->row.self && shape->children &&
+            WS_RESERVE(&tabulator->scratch, tabulator->totals,
+                       tabulator->sums.count * tabulator->columns))
             sum->row.total = sum->row.self + tabulator->columns;
         for (size_t i = 0; i < depth; i++) {
             const enum ws_sort_key key = (enum ws_sort_key)shape->keys.at[i];
@@ -126,8 +137,6 @@ static bool is_shown(const struct ws_table_shape *shape, const struct ws_functio
 
 static inline uint32_t row_of(struct tabulator *tabulator, uint32_t context, uint32_t frame)
 {
-    if (!tabulator->by_context)
-        context = 0;
     if (frame >= tabulator->row_cache.capacity &&
         !WS_RESERVE(&tabulator->scratch, tabulator->row_cache, (size_t)frame + 1))
         return NONE;
@@ -142,21 +151,32 @@ static inline uint32_t row_of(struct tabulator *tabulator, uint32_t context, uin
     return cached->row;
 }
 
-static inline void add_to_totals(struct tabulator *tabulator, const struct ws_hist_entry *entry,
-                                 uint32_t location, int column)
+static inline void add_to_total(struct row_total *total, uint32_t stamp, struct ws_cost cost)
 {
-    const uint32_t stamp = (uint32_t)(entry - tabulator->profile->entries.at) + 1;
+    /* A mask, since a branch would be mispredicted in recursive code. */
+    const uint64_t is_new = -(uint64_t)(total->stamp != stamp);
+    total->stamp = stamp;
+    ws_cost_add(&total->cost,
+                (struct ws_cost){.samples = cost.samples & is_new, .period = cost.period & is_new});
+}
+
+static void add_to_totals(struct tabulator *tabulator, uint32_t context, uint32_t location,
+                          int column, uint32_t stamp, struct ws_cost cost)
+{
     const struct ws_frame_span frames = ws_location_frames(tabulator->labels, location);
+    size_t rows = 0;
+    uint32_t last = NONE;
     for (uint32_t frame = frames.first; frame < frames.first + frames.count; frame++) {
-        for (uint32_t row = row_of(tabulator, entry->key.context, frame); row != NONE;) {
-            struct sum *sum = &tabulator->sums.at[row];
-            if (sum->stamp == stamp)
-                break;
-            sum->stamp = stamp;
-            ws_cost_add(&sum->row.total[column], entry->cost);
-            row = sum->parent;
+        for (uint32_t row = row_of(tabulator, context, frame); row != NONE;
+             row = tabulator->sums.at[row].parent) {
+            add_to_total(&tabulator->totals.at[row * tabulator->columns + (size_t)column], stamp,
+                         cost);
+            last = row;
+            rows++;
         }
     }
+    if (rows == 1)
+        tabulator->sole_rows[location] = (struct cached_row){.context = context + 1, .row = last};
 }
 
 static void add_entry(struct tabulator *tabulator, const struct ws_hist_entry *entry, int column)
@@ -168,18 +188,29 @@ static void add_entry(struct tabulator *tabulator, const struct ws_hist_entry *e
     if (!frames.count)
         return;
     const uint32_t own = frames.first + (shape->charge_inlined ? 0 : frames.count - 1);
-    for (uint32_t row = row_of(tabulator, entry->key.context, own); row != NONE;
+    const uint32_t context = tabulator->by_context ? entry->key.context : 0;
+    const struct ws_cost cost = entry->cost;
+    for (uint32_t row = row_of(tabulator, context, own); row != NONE;
          row = tabulator->sums.at[row].parent) {
-        ws_cost_add(&tabulator->sums.at[row].row.self[column], entry->cost);
+        ws_cost_add(&tabulator->sums.at[row].row.self[column], cost);
         tabulator->sums.at[row].row.location = location;
     }
     if (!shape->children)
         return;
-    add_to_totals(tabulator, entry, location, column);
-    const struct ws_numbers callers = ws_interned_numbers(
-        &tabulator->profile->callers, tabulator->by_code ? entry->key.callers : 0);
-    for (size_t i = 0; i < callers.count; i++)
-        add_to_totals(tabulator, entry, callers.at[i], column);
+    const uint32_t stamp = (uint32_t)(entry - tabulator->profile->entries.at) + 1;
+    add_to_totals(tabulator, context, location, column, stamp, cost);
+    if (!tabulator->by_code)
+        return;
+    const struct ws_numbers callers = ws_walk_callers(tabulator->profile, entry);
+    for (size_t i = 0; i < callers.count; i++) {
+        /* The last use of this caller gave its only row, so the frames need no walk. */
+        const struct cached_row *sole = &tabulator->sole_rows[callers.at[i]];
+        if (sole->context == context + 1)
+            add_to_total(&tabulator->totals.at[sole->row * tabulator->columns + (size_t)column],
+                         stamp, cost);
+        else
+            add_to_totals(tabulator, context, callers.at[i], column, stamp, cost);
+    }
 }
 
 static int by_cost(const struct ws_hist_row *one, const struct ws_hist_row *other, size_t columns)
@@ -224,7 +255,8 @@ void ws_tabulate(struct ws_labels *labels, const struct ws_hotspots *hotspots,
                  const struct ws_table_shape *shape, ws_hist_rows *rows)
 {
     WS_CLEANUP(tabulator_deinit)
-    struct tabulator tabulator = {.labels = labels,
+    struct tabulator tabulator = {.scratch.parent = labels->arena,
+                                  .labels = labels,
                                   .profile = labels->binaries->profile,
                                   .columns = hotspots->columns.count,
                                   .shape = shape};
@@ -233,6 +265,9 @@ void ws_tabulate(struct ws_labels *labels, const struct ws_hotspots *hotspots,
         tabulator.by_context |= *key < WS_KEY_MODULE;
         tabulator.by_code |= *key >= WS_KEY_MODULE;
     }
+    if (shape->children && !(tabulator.sole_rows = WS_NEW(&tabulator.scratch, struct cached_row,
+                                                          tabulator.profile->locations.count)))
+        return;
     WS_EACH (entry, tabulator.profile->entries) {
         const int column = hotspots->column_of[entry->key.event];
         if (column >= 0)
@@ -240,11 +275,14 @@ void ws_tabulate(struct ws_labels *labels, const struct ws_hotspots *hotspots,
     }
     const size_t count = tabulator.sums.count;
     uint32_t *order = WS_NEW(&tabulator.scratch, uint32_t, count + 1);
-    labels->arena->failed |= tabulator.scratch.failed;
     if (!order || labels->arena->failed || !WS_RESERVE(labels->arena, *rows, count))
         return;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         order[i] = i;
+        for (size_t column = 0; shape->children && column < tabulator.columns; column++)
+            tabulator.sums.at[i].row.total[column] =
+                tabulator.totals.at[i * tabulator.columns + column].cost;
+    }
     qsort_r(order, count, sizeof(*order), by_position, &tabulator);
     for (size_t i = 0; i < count; i++)
         WS_PUSH(labels->arena, *rows, tabulator.sums.at[order[i]].row);

@@ -4,6 +4,7 @@
 #include "analysis/lines/programs.h"
 #include "base/order.h"
 #include "base/statistics.h"
+#include "model/stack_walk.h"
 
 #include <math.h>
 
@@ -122,6 +123,7 @@ static void add_samples(struct ws_line_table *table, const struct ws_profile *pr
     WS_EACH (entry, profile->entries) {
         if ((int)entry->key.event != event)
             continue;
+        ws_prefetch_later_callers(profile, entry);
         const double percent = awake * ws_cost_percent(entry->cost, profile->events.at[event].cost);
         const struct ws_user_line where =
             programs ? (struct ws_user_line){.function = programs[entry->key.context]}

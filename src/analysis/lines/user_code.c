@@ -16,6 +16,13 @@ struct ws_owned_location {
     const char *outermost;
 };
 
+struct ws_owned_module {
+    struct {
+        const struct ws_module *module;
+    } key;
+    enum ws_code_owner owner;
+};
+
 struct ws_user_code ws_user_code_for(struct ws_arena *arena, struct ws_binaries *binaries,
                                      ws_strings mine)
 {
@@ -33,10 +40,21 @@ void ws_user_code_deinit(struct ws_user_code *code)
     ws_arena_deinit(&code->scratch);
 }
 
+/* Matching a module's path takes long, and its many locations share the answer. */
+static enum ws_code_owner module_owner(struct ws_user_code *code, const struct ws_module *module)
+{
+    code->modules.table.arena = &code->scratch;
+    const size_t known = code->modules.count;
+    struct ws_owned_module *row = WS_ROW(&code->scratch, code->modules, module);
+    if (row && code->modules.count > known)
+        row->owner = ws_module_owner(module);
+    return row ? row->owner : WS_OWNER_UNKNOWN;
+}
+
 static enum ws_code_owner owner_of(struct ws_user_code *code, const struct ws_module *module,
                                    const struct ws_source_line *frame)
 {
-    const enum ws_code_owner usual = ws_frame_owner(ws_module_owner(module), frame);
+    const enum ws_code_owner usual = ws_frame_owner(module_owner(code, module), frame);
     if (!code->mine.count)
         return usual;
     /* A module that is the user's still has the standard library's templates in it. */
@@ -79,28 +97,36 @@ static struct ws_owned_location describe(struct ws_user_code *code, struct ws_la
 
 static struct ws_labels *labels_for(struct ws_user_code *code, const struct ws_module *module)
 {
-    const enum ws_code_owner owner = ws_module_owner(module);
+    const enum ws_code_owner owner = module_owner(code, module);
     const bool detailed =
         owner <= WS_OWNER_PACKAGE || (code->mine.count && owner < WS_OWNER_KERNEL);
     return detailed ? &code->detailed : &code->plain;
 }
 
-static struct ws_owned_location owned_location(struct ws_user_code *code, uint32_t location)
+static const struct ws_owned_location *describe_location(struct ws_user_code *code,
+                                                         uint32_t location)
 {
+    static const struct ws_owned_location unknown = {.line.owner = WS_OWNER_UNKNOWN};
     const struct ws_profile *profile = code->plain.binaries->profile;
     if (!WS_RESERVE(&code->scratch, code->locations, profile->locations.count))
-        return (struct ws_owned_location){.line.owner = WS_OWNER_UNKNOWN};
-    struct ws_owned_location *owned = &code->locations.at[location];
-    if (owned->known)
-        return *owned;
+        return &unknown;
     struct ws_labels *labels =
         labels_for(code, profile->modules.at[profile->locations.at[location].key.module]);
-    return *owned = describe(code, labels, ws_location_frames(labels, location));
+    code->locations.at[location] = describe(code, labels, ws_location_frames(labels, location));
+    return &code->locations.at[location];
+}
+
+static inline const struct ws_owned_location *owned_location(struct ws_user_code *code,
+                                                             uint32_t location)
+{
+    return location < code->locations.capacity && code->locations.at[location].known
+               ? &code->locations.at[location]
+               : describe_location(code, location);
 }
 
 enum ws_code_owner ws_location_owner(struct ws_user_code *code, uint32_t location)
 {
-    return owned_location(code, location).line.owner;
+    return owned_location(code, location)->line.owner;
 }
 
 void ws_user_code_undo_skid(struct ws_user_code *code, uint32_t event)
@@ -122,7 +148,7 @@ void ws_user_code_undo_skid(struct ws_user_code *code, uint32_t event)
     struct ws_code decoder = {.arena = &code->scratch, .binaries = binaries};
     for (uint32_t location = 0; location < count; location++) {
         if (ws_cost_percent(costs[location], sampled->cost) < MIN_SKID_PERCENT ||
-            !owned_location(code, location).line.file)
+            !owned_location(code, location)->line.file)
             continue;
         struct ws_site site = ws_location_site(binaries, location);
         site.address = ws_undo_skid(&decoder, site);
@@ -132,12 +158,12 @@ void ws_user_code_undo_skid(struct ws_user_code *code, uint32_t event)
 }
 
 struct call_stack {
-    struct ws_owned_location innermost;
+    const struct ws_owned_location *innermost;
     struct ws_numbers callers;
 };
 
-static struct ws_owned_location at_depth(struct ws_user_code *code, const struct call_stack *stack,
-                                         size_t depth)
+static const struct ws_owned_location *at_depth(struct ws_user_code *code,
+                                                const struct call_stack *stack, size_t depth)
 {
     return depth ? owned_location(code, stack->callers.at[depth - 1]) : stack->innermost;
 }
@@ -153,31 +179,30 @@ static const char *callee_of(struct ws_user_code *code, const struct call_stack 
     const char *callee = inlined;
     enum ws_code_owner nearest = inlined ? WS_OWNER_PACKAGE : WS_OWNER_KERNEL;
     while (depth-- > 0) {
-        const struct ws_owned_location inner = at_depth(code, stack, depth);
-        if (inner.outermost && (inner.line.owner < nearest ||
-                                (inner.line.owner == nearest && nearest == WS_OWNER_INTERPRETER))) {
-            callee = inner.outermost;
-            nearest = inner.line.owner;
+        const struct ws_owned_location *inner = at_depth(code, stack, depth);
+        if (inner->outermost &&
+            (inner->line.owner < nearest ||
+             (inner->line.owner == nearest && nearest == WS_OWNER_INTERPRETER))) {
+            callee = inner->outermost;
+            nearest = inner->line.owner;
         }
     }
     return callee;
 }
 
-static struct ws_user_line line_of(struct ws_user_code *code, struct ws_owned_location leaf,
-                                   uint32_t callers)
+static struct ws_user_line line_of(struct ws_user_code *code, const struct ws_owned_location *leaf,
+                                   struct ws_numbers callers)
 {
-    const struct call_stack *stack = &(struct call_stack){
-        .innermost = leaf,
-        .callers = ws_interned_numbers(&code->plain.binaries->profile->callers, callers)};
-    struct ws_user_line line = at_depth(code, stack, 0).line;
+    const struct call_stack *stack = &(struct call_stack){.innermost = leaf, .callers = callers};
+    struct ws_user_line line = leaf->line;
     const char *innermost = line.owner < WS_OWNER_KERNEL ? line.innermost : NULL;
     size_t depth = 0;
     for (size_t outer = 1; outer <= stack->callers.count && line.owner != WS_OWNER_USER; outer++) {
-        const struct ws_user_line caller = at_depth(code, stack, outer).line;
-        if (!innermost && caller.owner < WS_OWNER_KERNEL)
-            innermost = caller.innermost;
-        if (caller.owner < line.owner) {
-            line = caller;
+        const struct ws_user_line *caller = &at_depth(code, stack, outer)->line;
+        if (!innermost && caller->owner < WS_OWNER_KERNEL)
+            innermost = caller->innermost;
+        if (caller->owner < line.owner) {
+            line = *caller;
             depth = outer;
         }
     }
@@ -186,9 +211,14 @@ static struct ws_user_line line_of(struct ws_user_code *code, struct ws_owned_lo
     return line;
 }
 
+static struct ws_numbers listed(const struct ws_user_code *code, uint32_t callers)
+{
+    return ws_interned_numbers(&code->plain.binaries->profile->callers, callers);
+}
+
 struct ws_user_line ws_user_line_of(struct ws_user_code *code, uint32_t location, uint32_t callers)
 {
-    return line_of(code, owned_location(code, location), callers);
+    return line_of(code, owned_location(code, location), listed(code, callers));
 }
 
 struct ws_user_line ws_user_line_at(struct ws_user_code *code, struct ws_site site,
@@ -203,13 +233,14 @@ struct ws_user_line ws_user_line_at(struct ws_user_code *code, struct ws_site si
             break;
         }
     }
-    return line_of(code, describe(code, labels, frames), callers);
+    const struct ws_owned_location leaf = describe(code, labels, frames);
+    return line_of(code, &leaf, listed(code, callers));
 }
 
 struct ws_user_line ws_sampled_line_of(struct ws_user_code *code, const struct ws_hist_entry *entry)
 {
     const uint32_t location = entry->key.location;
     const bool moved = location < code->sampled.count && code->sampled.at[location].known;
-    return line_of(code, moved ? code->sampled.at[location] : owned_location(code, location),
-                   entry->key.callers);
+    return line_of(code, moved ? &code->sampled.at[location] : owned_location(code, location),
+                   listed(code, entry->key.callers));
 }

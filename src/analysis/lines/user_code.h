@@ -12,6 +12,7 @@ struct ws_user_code {
     ws_strings mine;
     bool found_mine;
     struct ws_arena scratch;
+    WS_TABLE(struct ws_owned_module) modules;
     /* By location: as a caller or an exact address; and as the instruction before a sample. */
     WS_VEC(struct ws_owned_location) locations;
     WS_VEC(struct ws_owned_location) sampled;

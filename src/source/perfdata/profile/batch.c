@@ -1,6 +1,6 @@
 #include "source/perfdata/profile/batch.h"
 
-#include "base/table_prefetch.h"
+#include "model/stack_walk.h"
 
 enum {
     /* A batch stays in the L2 cache. */
@@ -85,10 +85,12 @@ static void add_stack(struct ws_batch *batch, struct ws_batched_stack *stack, si
     *stack = (struct ws_batched_stack){.first = (uint32_t)batch->frames.count,
                                        .count = (uint32_t)count,
                                        .translated = done == count};
-    if (stack->translated)
+    if (stack->translated) {
         stack->hash = ws_hash(frames, count * sizeof(*frames));
-    else
+        stack->key_hash = ws_interned_key_hash(stack->hash, count * sizeof(*frames));
+    } else {
         memcpy(frames, callers, count * sizeof(*frames));
+    }
     batch->frames.count = end;
 }
 
@@ -149,16 +151,24 @@ static void translate(struct ws_batch *batch, uint32_t *frames, size_t count,
     }
 }
 
+static void prefetch_stacks(const struct ws_batch *batch, size_t position,
+                            const struct ws_table *known)
+{
+    const size_t step = WS_PREFETCH_STEP;
+    if (position + 3 * step >= batch->count)
+        return;
+    const struct ws_batched_stack *stack = &batch->stacks[position];
+    ws_prefetch_slot(known, stack[3 * step].key_hash);
+    ws_prefetch_row(known, stack[2 * step].key_hash, sizeof(struct ws_interned));
+    const struct ws_interned *row = ws_prefetch_row(known, stack[step].key_hash, sizeof(*row));
+    if (row)
+        ws_prefetch_callers(row);
+}
+
 uint32_t ws_intern_batched_stack(struct ws_batch *batch, size_t position,
                                  struct ws_profile *profile)
 {
-    enum {
-        PREFETCH_DISTANCE = 8
-    };
-    if (position + PREFETCH_DISTANCE < batch->count) {
-        const struct ws_batched_stack *later = &batch->stacks[position + PREFETCH_DISTANCE];
-        ws_prefetch_interned(&profile->callers, later->hash, later->count * sizeof(uint32_t));
-    }
+    prefetch_stacks(batch, position, &profile->callers.table);
     const struct ws_batched_stack *stack = &batch->stacks[position];
     if (!stack->count)
         return 0;

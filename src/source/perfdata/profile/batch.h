@@ -21,9 +21,10 @@ struct ws_batched_sample {
 struct ws_batched_stack {
     uint32_t first;
     uint32_t count;
-    /* They are the profile's locations, and `hash` is set. Otherwise they are the reader's. */
+    /* They are the profile's locations, and the hashes are set; or else the reader's. */
     bool translated;
     uint64_t hash;
+    uint64_t key_hash;
 };
 
 /* Start with it zeroed. It is used for many batches, so that its caches stay warm. */

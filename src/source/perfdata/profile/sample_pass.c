@@ -5,7 +5,7 @@
 
 enum {
     MAX_CACHED_ADDRESSES = 1 << 16,
-    /* How many samples or entries ahead their cache lines are asked for. */
+    /* How many samples ahead the lines of the address cache are asked for. */
     PREFETCH_DISTANCE = 16,
 };
 
@@ -244,13 +244,16 @@ static void add_queued_entries(struct ws_aggregator *aggregator)
     struct ws_profile *profile = aggregator->profile;
     const struct ws_hist_entry *queued = aggregator->queued.at;
     const size_t count = aggregator->queued.count;
+    const size_t step = WS_PREFETCH_STEP;
+    struct ws_table *entries = &profile->entries.table;
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
-            ws_prefetch_row(&profile->entries.table, &queued[i + PREFETCH_DISTANCE].key,
-                            sizeof(queued->key));
-        struct ws_hist_entry *entry =
-            ws_table_row(&profile->arena, &profile->entries.table, &queued[i].key,
-                         sizeof(queued->key), sizeof(*queued));
+        if (i + 2 * step < count) {
+            ws_prefetch_slot(entries, ws_hash(&queued[i + 2 * step].key, sizeof(queued->key)));
+            ws_prefetch_row(entries, ws_hash(&queued[i + step].key, sizeof(queued->key)),
+                            sizeof(*queued));
+        }
+        struct ws_hist_entry *entry = ws_table_row(&profile->arena, entries, &queued[i].key,
+                                                   sizeof(queued->key), sizeof(*queued));
         if (entry)
             ws_cost_add(&entry->cost, queued[i].cost);
     }
