@@ -109,7 +109,7 @@ static void *read_kallsyms(void *context)
     const char *end = text + strlen(text);
     WS_RESERVE(arena, kallsyms->lines, (size_t)(end - text) / short_line);
     bool hidden = false;
-    while (text < end) {
+    while (*text) {
         struct ws_kallsyms_line line = {0};
         if (!take_usual_line(&text, end, &line) && !parse_kallsyms_line(ws_take_line(&text), &line))
             continue;
