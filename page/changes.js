@@ -1,6 +1,6 @@
 // A comparison's figures, and how each changed.
 import { el, placed } from './dom.js';
-import { amount, clamped, signed } from './numbers.js';
+import { amount, amountWithUnit, clamped, signed } from './numbers.js';
 
 /** @param {boolean | null} holds */
 export function answerOf(holds) {
@@ -8,11 +8,29 @@ export function answerOf(holds) {
   return holds ? 'yes' : 'no';
 }
 
-/** @param {ComparedCell | undefined} cell */
-export function valueCell(cell) {
+/**
+ * The unit of a figure that has none of its own.
+ * @param {ComparedRow} row
+ */
+function impliedUnit({ kind, name }) {
+  if (kind === 'event') return 'events';
+  return { ipc: 'per cycle', cpus_utilized: 'CPUs' }[name] ?? '(ratio)';
+}
+
+/**
+ * @param {ComparedRow} row
+ * @param {number} position
+ */
+export function valueCell(row, position) {
+  const cell = row.cells[position];
   if (cell?.value == null) return el('span', 'muted', 'n/a');
-  const text = `${cell.simulated ? '(s) ' : ''}${cell.approximate ? '~' : ''}${amount(cell.value, cell.unit)}`;
-  return el('span', '', text, cell.unit === '% of cycles' && el('small', 'muted', ' of cycles'));
+  const [value, unit] = row.is_miss_ratio
+    ? [100 * cell.value, '%']
+    : [cell.value, cell.unit ?? impliedUnit(row)];
+  const figure = amount(value, unit);
+  const rest = amountWithUnit(value, unit).slice(figure.length);
+  const marks = `${cell.simulated ? '(s) ' : ''}${cell.approximate ? '~' : ''}`;
+  return el('span', 'value', el('span', '', marks, figure), rest && el('small', 'muted', rest));
 }
 
 /**
@@ -44,8 +62,9 @@ export function changeCell(change, points, largest) {
     : [change.percent, change.percent_low, change.percent_high];
   if (value === null) return change.difference > 0 ? 'new' : null;
   const significant = answerOf(change.significant);
-  const figure = `${signed(value)}${points ? ' points' : '%'}`;
-  const range = low !== null && high !== null && `${signed(low)} to ${signed(high)}`;
+  const unit = points ? ' points' : '%';
+  const figure = `${signed(value)}${unit}`;
+  const range = low !== null && high !== null && `${signed(low)} to ${signed(high)}${unit}`;
   const words = { yes: '', no: 'no significant change', unknown: 'noise unknown' };
   const arrow = significant === 'yes' && (value > 0 ? '▲ ' : '▼ ');
   return el(

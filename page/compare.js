@@ -1,33 +1,84 @@
 // Results side by side: before and after, or across machines.
 import { answerOf, changeCell, valueCell } from './changes.js';
-import { bullets, card, el, note, prose, prunedNote } from './dom.js';
+import { breakable, bullets, card, el, note, prose, prunedNote } from './dom.js';
 import { hasTree, legend, topDownBar, verdictCell } from './figures.js';
+import { shortInput, wholeInput } from './heading.js';
 import { amount } from './numbers.js';
 import { cautionsOf } from './summary.js';
 import { gridRow, gridTable } from './table.js';
 
 /**
+ * @param {Result} result
+ * @param {number} position
+ * @param {string | undefined} letter
+ */
+function inputRow(result, position, letter) {
+  const { command } = result;
+  const cpu = result.measured_on.replace(/^ on /, '');
+  const unknown = () => el('span', 'muted', 'not recorded');
+  return el(
+    'div',
+    'input',
+    el('b', 'letter', letter),
+    el(
+      'div',
+      '',
+      el('a', { href: `#${position}/summary` }, ...breakable(shortInput(result.input))),
+      el(
+        'dl',
+        '',
+        el('dt', '', 'Command'),
+        el(
+          'dd',
+          '',
+          ...(command ? [el('code', '', shortInput(command)), wholeInput(command)] : [unknown()]),
+        ),
+        el('dt', '', 'CPU'),
+        el('dd', '', cpu || unknown()),
+        el('dt', '', 'Source'),
+        el('dd', '', result.facts.join(' · ')),
+      ),
+    ),
+    topDownBar(result, result) ?? el('span', ''),
+    verdictCell(result, result),
+  );
+}
+
+/**
+ * What the marks in the tables mean, with each input's reasons for its approximate figures.
  * @param {Comparison} comparison
  * @param {Result[]} results
  */
-function answerCard({ summary, conditions, columns }, results) {
-  const leads = { yes: '✗ Failed: ', no: '✓ Passed: ', unknown: '? Undecided: ' };
-  const inputs = results.map((result, i) =>
+function marksParts({ rows, columns }, results) {
+  const cells = rows.flatMap((row) => row.cells);
+  /** @type {Map<string, (string | undefined)[]>} */
+  const reasons = new Map();
+  for (const [i, { nodes, metric_details: metrics }] of results.entries()) {
+    const notes = Object.values({ ...metrics, ...nodes }).flatMap((figure) => figure.notes ?? []);
+    for (const text of new Set(notes)) {
+      reasons.set(text, [...(reasons.get(text) ?? []), columns[i]?.letter]);
+    }
+  }
+  if (!cells.some(({ approximate }) => approximate) && reasons.size === 0) return [];
+  return [
     el(
-      'div',
-      'input',
-      el('b', 'letter', columns[i]?.letter),
-      el(
-        'span',
-        'site',
-        el('a', { href: `#${i}/summary` }, result.headline[0]),
-        el('small', 'muted', result.headline.slice(1).join(' · ')),
-        result.measurement.command && el('code', '', result.measurement.command),
-      ),
-      topDownBar(result, result) ?? el('span', ''),
-      verdictCell(result, result),
+      'p',
+      'note marks',
+      el('b', '', '~'),
+      ' marks an approximate figure: its formula lacks an event, or its counts are less reliable.',
     ),
-  );
+    bullets([...reasons].map(([text, letters]) => `${[...new Set(letters)].join(', ')}: ${text}`)),
+  ];
+}
+
+/**
+ * @param {Comparison} comparison
+ * @param {Result[]} results
+ */
+function answerCard(comparison, results) {
+  const { summary, conditions, columns } = comparison;
+  const leads = { yes: '✗ Failed: ', no: '✓ Passed: ', unknown: '? Undecided: ' };
+  const inputs = results.map((result, i) => inputRow(result, i, columns[i]?.letter));
   const trees = results.find(hasTree);
   /** @param {string} text */
   const isCaution = (text) => results.flatMap(cautionsOf).some((c) => text.endsWith(c));
@@ -50,12 +101,13 @@ function answerCard({ summary, conditions, columns }, results) {
     ...inputs,
     trees &&
       legend({ ...trees, labels: Object.assign({}, ...results.map((r) => r.labels)) }, results),
+    ...marksParts(comparison, results),
   );
 }
 
 /** @param {ComparedRow} row */
 function rowName({ label, level = 0 }) {
-  const name = el('span', 'indented', label);
+  const name = el('span', 'indented', ...breakable(label));
   name.style.setProperty('--depth', String(Math.max(level - 1, 0)));
   return name;
 }
@@ -115,9 +167,8 @@ function pairCard({ rows, columns }, titles, base, position, pruned) {
     const own = rows.filter((row) => wanted(row) && row.cells[position]?.change);
     const largest = largestCostChange(own, position);
     const lines = own.map((row) => {
-      const [before, after] = [row.cells[base], row.cells[position]];
-      const change = changeCell(after?.change, row.kind === 'share', largest);
-      const line = gridRow(rowName(row), valueCell(before), valueCell(after), change);
+      const change = changeCell(row.cells[position]?.change, row.kind === 'share', largest);
+      const line = gridRow(rowName(row), valueCell(row, base), valueCell(row, position), change);
       line.classList.toggle('strong', !!row.level && row.name === column?.most_changed);
       return line;
     });
@@ -138,7 +189,7 @@ function pairCard({ rows, columns }, titles, base, position, pruned) {
     ),
     prunedNote(pruned),
     note(
-      'Intervals are 95%. A share can rise while its cost falls, so read both. The bars of costs show the change itself, not its percentage.',
+      'The range beside a change is its 95% confidence interval, and ▲ or ▼ marks a significant one. A share can rise while its cost falls, so read both. The bars of costs show the change itself, not its percentage.',
     ),
   );
 }
@@ -160,15 +211,27 @@ function acrossCard(comparison, results) {
   const all = rows.flatMap(({ cells }) => cells.flatMap(({ change }) => change?.reason ?? []));
   const obstacles = [...new Set(all)];
   const titles = ['Figure', ...columnTitles(comparison, results), 'Direct?'];
-  /** @param {ComparedCell} cell */
-  const marked = (cell) => {
-    const obstacle = cell.change?.reason;
+  /**
+   * @param {ComparedRow} row
+   * @param {number} position
+   */
+  const marked = (row, position) => {
+    const obstacle = row.cells[position]?.change?.reason;
     const mark = obstacle && `(${obstacles.indexOf(obstacle) + 1})`;
-    return el('span', { title: obstacle ?? '' }, valueCell(cell), el('sup', 'mark', mark));
+    return el('span', { title: obstacle ?? '' }, valueCell(row, position), el('sup', 'mark', mark));
   };
   /** @param {ComparedRow} row */
-  const lineOf = (row) => gridRow(rowName(row), ...row.cells.map(marked), likenessOf(row));
-  const widths = columns.map(({ width }) => el('span', '', amount(width), el('sup', 'mark')));
+  const lineOf = (row) =>
+    gridRow(rowName(row), ...row.cells.map((_, i) => marked(row, i)), likenessOf(row));
+  const widths = columns.map(({ width }) =>
+    el(
+      'span',
+      '',
+      amount(width),
+      width !== null && el('small', 'muted', ' slots'),
+      el('sup', 'mark'),
+    ),
+  );
   const leading = rows.filter((row) => isLeading(row) || row.kind === 'share').map(lineOf);
   const minor = rows.filter(isMinor).map(lineOf);
   return card(
@@ -176,7 +239,7 @@ function acrossCard(comparison, results) {
     el(
       'div',
       'across',
-      gridTable(titles, [gridRow('Width, in slots', ...widths, ''), ...leading]),
+      gridTable(titles, [gridRow('Width', ...widths, ''), ...leading]),
       foldedRest(minor.length > 0 && gridTable(titles, minor)),
     ),
     obstacles.length > 0 && el('h3', '', 'What does not compare directly with the first input'),
@@ -220,7 +283,9 @@ export function compareView({ comparison, changes = [], warnings, page }, result
     if (cell) cell.change = change;
   }
   // A column that is simulated throughout says so in its heading instead.
-  for (const { cells } of rows) {
+  for (const row of rows) {
+    const { cells } = row;
+    row.is_miss_ratio = row.kind === 'metric' && page.miss_ratios.includes(row.name);
     for (const [i, cell] of cells.entries()) cell.simulated &&= !results[i]?.simulation;
   }
   const titles = columnTitles(comparison, results);

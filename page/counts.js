@@ -68,7 +68,7 @@ function eventsCard({ totals, total_details, simulation }) {
   );
   const remark = simulation
     ? `These are the model's. It timed ${percentText(simulation.detailed_percent)} of the run.`
-    : 'An event that was counted for a part of the time is scaled up to all of it.';
+    : 'An event that was multiplexed was counted for a part of the time, and is scaled to all of it.';
   return rows.length > 0 && card('Events', note(remark), table);
 }
 

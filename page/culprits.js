@@ -1,9 +1,11 @@
 // The branches that were mispredicted, the accesses that stalled, and the lines that were shared.
-import { siteLink } from './code.js';
+import { siteLink } from './links.js';
 import { bullets, card, el, note, prunedNote } from './dom.js';
 import { labelOf, meter, shareText } from './figures.js';
 import { grouped, percentText } from './numbers.js';
 import { dataTable, fieldColumns } from './table.js';
+
+const LEADING_LOADS = 10;
 
 /**
  * @param {Result} result
@@ -129,13 +131,11 @@ export function branchesView(result) {
 
 /**
  * @param {Result} result
- * @param {string} title
- * @param {Access[] | undefined} accesses
- * @param {AccessSummary | undefined} summary
- * @param {AccessWords | undefined} words
+ * @param {Access[]} accesses
+ * @param {AccessWords} words
+ * @param {number} [notable]
  */
-function accessCard(result, title, accesses, summary, words) {
-  if (!accesses || !summary || !words) return null;
+function accessTable(result, accesses, words, notable) {
   const rows = accesses.map((access, i) => ({ ...access, facts: words.facts[i] }));
   /** @type {(import('./table.js').Column<(typeof rows)[number]> | false)[]} */
   const columns = [
@@ -146,7 +146,13 @@ function accessCard(result, title, accesses, summary, words) {
       cell: (row) => meter(row.percent, row.low, row.high),
       key: (row) => row.percent,
     },
-    { title: 'Instruction', style: 'code', cell: instructionText },
+    rows.some((row) => row.latency) && {
+      title: 'Mean latency',
+      style: 'number',
+      cell: ({ latency }) => (latency ? `${grouped(latency.mean)} cycles` : 'n/a'),
+      key: (row) => row.latency?.mean,
+    },
+    rows.some(instructionText) && { title: 'Instruction', style: 'code', cell: instructionText },
     {
       title: result.model ? 'Runs' : 'Samples',
       style: 'number',
@@ -157,12 +163,49 @@ function accessCard(result, title, accesses, summary, words) {
     { title: 'Details', style: 'words', cell: (row) => row.facts },
     { title: 'Attribution', cell: (row) => row.attribution },
   ];
+  return dataTable(columns, rows, 'Share', notable);
+}
+
+/**
+ * @param {AccessSummary} summary
+ * @param {AccessWords} words
+ */
+function measureNote({ source }, { measure }) {
+  return note(source && `Shares are of all ${measure}, from ${source}.`);
+}
+
+/**
+ * @param {Result} result
+ * @param {string} title
+ * @param {Access[] | undefined} accesses
+ * @param {AccessSummary | undefined} summary
+ * @param {AccessWords | undefined} words
+ */
+function accessCard(result, title, accesses, summary, words) {
+  if (!accesses || !summary || !words) return null;
   return card(
     title,
-    note(summary.source && `Shares are of all ${words.measure}, from ${summary.source}.`),
+    measureNote(summary, words),
     scaleNote(result, 'memory_bound', 'backend_bound'),
-    rows.length ? dataTable(columns, rows, 'Share') : note('None was found.'),
+    accesses.length ? accessTable(result, accesses, words) : note('None was found.'),
     ...remainderParts(result, summary),
+  );
+}
+
+/**
+ * What the summary of a memory recording leads with.
+ * @param {Result} result
+ */
+export function slowestLoadsCard(result) {
+  const { loads, load_summary: summary, load_words: words, line_titles: lines = [] } = result;
+  if (!result.leads_with_loads || !loads?.length || !summary || !words) return null;
+  const more = lines.length > 1 ? ` and ${grouped(lines.length - 1)} more` : '';
+  return card(
+    summary.basis === 'latency' ? 'The slowest loads' : 'The loads that miss most',
+    measureNote(summary, words),
+    accessTable(result, loads, words, LEADING_LOADS),
+    lines[0] && el('p', 'caution', `${lines[0]}. The Loads view has this cache line${more}.`),
+    bullets(summary.notes ?? []),
   );
 }
 

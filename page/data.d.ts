@@ -73,13 +73,16 @@ interface Site {
   attribution?: string;
 }
 
-/** An element of `findings`. */
-interface NamedCause extends Site {
-  kind: string;
-  percent: number;
-  evidence: string;
-  fix: string | null;
-  speedup: { low: number | null; high: number | null; at_best?: boolean } | null;
+/** The code whose details are open: a function, and perhaps one of its instructions or lines. */
+interface Target {
+  module: string | null;
+  function: string | null;
+  /** Its position among the result's functions, since names are not unique. */
+  row?: number;
+  address?: string;
+  instruction?: string;
+  file?: string;
+  line?: number;
 }
 
 interface RatedRatio {
@@ -163,6 +166,8 @@ interface Access extends Site {
   low?: number;
   high?: number;
   samples?: number;
+  /** In cycles. */
+  latency?: { mean: number };
 }
 
 interface AccessSummary extends Remainder {
@@ -210,12 +215,20 @@ interface Timeline {
   phases: (Finding & { end: number })[];
 }
 
+/** A frame comes after its parent, which is -1 at the top. */
+type FlameRow = [parent: number, name: number, total: number, self: number];
+
 interface Flame {
   total: number;
+  top_down: FlameRow[];
+  bottom_up: FlameRow[];
+  /** The costliest first. The caller is -1 where a stack begins. */
+  calls: [caller: number, callee: number, cost: number][];
+  /** One for each name. The module is -1 if it is not known. */
+  functions: [module: number, inlined: 0 | 1, total: number, self: number][];
+  modules: string[];
   names: string[];
   shown_names: Record<string, string>;
-  /** A caller comes before what it calls, and is -1 for the outermost. */
-  frames: [caller: number, name: number, total: number, self: number][];
 }
 
 interface Instruction {
@@ -229,6 +242,8 @@ interface Instruction {
   file?: number;
   line?: number;
   inlined?: string;
+  /** The lines at which it was inlined, from the innermost out. */
+  called_at?: [file: number, line: number][];
   /** One for each of the code's events. */
   costs?: number[];
 }
@@ -276,6 +291,8 @@ type Part =
   | 'functions'
   | 'rows'
   | 'flame'
+  | 'bottom_up'
+  | 'calls'
   | 'branches'
   | 'loads'
   | 'stores'
@@ -286,7 +303,7 @@ type Part =
 interface SavedResult extends Finding {
   input: string;
   source: 'pmu' | 'imported' | 'timer' | 'simulated' | 'runahead';
-  measurement: { privilege: string; runs: number; command?: string };
+  measurement: { privilege: string; runs: number };
   /** Nothing was measured. */
   simulation?: { detailed_percent: number };
   warnings?: string[];
@@ -307,7 +324,8 @@ interface SavedResult extends Finding {
     cannot_tell: string[];
     caution: string | null;
   };
-  findings?: NamedCause[];
+  lines?: (Target & { percent: number; via: string | null })[];
+  loops?: (Target & { header: Site })[];
   blame?: Blame;
   ranks?: Ranks;
   totals: Record<string, number | null>;
@@ -327,27 +345,41 @@ interface SavedResult extends Finding {
   shared_lines?: SharedLine[];
 }
 
-interface Place {
+interface Place extends Target {
   title: string;
   percent: number;
   source?: string;
   causes: string[];
-  /** A finding has a fix, and another place may have something to try. */
-  fix?: string;
+  /** A finding's advice is a fix, and any other place's is only something to try. */
+  is_finding: boolean;
   advice?: string;
   gain?: string;
 }
 
 interface Extras {
-  /** What was measured and on what, how, and then other facts. */
-  headline: string[];
+  /** Such as " on Zen 4", or empty. */
+  measured_on: string;
+  /** How it was measured, and then other facts. */
+  facts: string[];
+  /** What was run, or for a recording the command line that made it. */
+  command?: string;
   no_counters?: string;
   off_cpu?: string;
   wall_time_words?: string;
   /** The command failed, was killed or was interrupted. */
   failure?: string;
   cautions: string[];
+  /** Shares are of the samples that passed a filter. */
+  filtered: boolean;
   places: Place[];
+  /** The findings that do not lead a place. */
+  other_findings: Place[];
+  /** One for each loop. */
+  loop_words: { title: string; facts: [label: string, text: string][] }[];
+  /** What else the verdict could be; and the same for functions, by their positions. */
+  rival_words?: string;
+  function_rival_words: Record<number, string>;
+  leads_with_loads?: boolean;
   /** The findings take so much of the time that the verdict is no answer. */
   tree_is_secondary: boolean;
   overall_advice?: string;
@@ -402,6 +434,8 @@ interface ComparedRow {
   level?: number;
   asked?: boolean;
   notable?: boolean;
+  /** The page sets this from `miss_ratios`. */
+  is_miss_ratio?: boolean;
   cells: ComparedCell[];
 }
 
@@ -425,5 +459,5 @@ interface PageData {
   changes?: Change[];
   comparison?: Comparison;
   warnings: string[];
-  page: { version: string; results: Extras[]; pruned: { changes?: string } };
+  page: { version: string; results: Extras[]; miss_ratios: string[]; pruned: { changes?: string } };
 }

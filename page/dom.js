@@ -79,6 +79,15 @@ export function prose(text) {
   return pieces.map((piece, i) => (i % 2 ? el('code', '', piece) : piece));
 }
 
+/**
+ * Lets a path or a name wrap between its parts, and so not within a word.
+ * @param {string} text
+ */
+export function breakable(text) {
+  const pieces = text.split(/(?<=[/_,]|::|\.(?=\D{4}))(?=[^/_\s])/);
+  return pieces.flatMap((piece, i) => (i ? [el('wbr', ''), piece] : [piece]));
+}
+
 /** @param {string | false | null | undefined} text */
 export function note(text) {
   return text ? el('p', 'note', ...prose(text)) : null;

@@ -1,13 +1,15 @@
 // Finds the code for a row of a table. Names are not unique, so it checks what else it can.
+import { present } from './dom.js';
+import { percentText } from './numbers.js';
 
 /** Of all slots. Below it, a load's large share of the waiting would only mislead. */
 const LEAST_MEMORY_BOUND = 1;
 
 /**
  * @param {Result} result
- * @param {Site} site
+ * @param {Target} site
  */
-export function excerptAt(result, site) {
+function excerptAt(result, site) {
   /** @param {Instruction} instruction */
   const isIt = ({ address, text }) =>
     address === site.address && (!site.instruction || !text || text === site.instruction);
@@ -22,7 +24,7 @@ export function excerptAt(result, site) {
  * @param {string | null} name An address, where the function has no name.
  * @param {number} [cost] In the first event.
  */
-export function excerptNamed(result, module, name, cost) {
+function excerptNamed(result, module, name, cost) {
   const all = (result.code?.functions ?? []).filter((f) => f.module === module && f.name === name);
   if (all.length === 0 && name?.startsWith('0x')) {
     return excerptAt(result, { module, function: null, address: name });
@@ -34,23 +36,75 @@ export function excerptNamed(result, module, name, cost) {
 }
 
 /**
- * What the tables of branches and loads say of an excerpt's instructions, by address.
+ * An instruction's own line, and those at which its code was inlined.
+ * @param {Instruction} instruction
+ * @returns {[file: number, line: number][]}
+ */
+export function linesOf({ file, line, called_at: outer = [] }) {
+  return line ? [[file ?? 0, line], ...outer] : outer;
+}
+
+/**
+ * Several functions can have the line inlined, and the costliest comes first.
  * @param {Result} result
- * @param {Excerpt} excerpt
+ * @param {Target} target
+ */
+function excerptWithLine(result, { module, file, line, function: name }) {
+  const all = (result.code?.functions ?? []).filter((excerpt) => {
+    const number = excerpt.module === module ? excerpt.files.indexOf(file ?? '') : -1;
+    /** @param {Instruction} row */
+    const isThere = (row) => linesOf(row).some((at) => at[0] === number && at[1] === line);
+    return number >= 0 && excerpt.instructions.some(isThere);
+  });
+  return all.find((excerpt) => excerpt.name === name) ?? all[0];
+}
+
+/**
+ * @param {Result} result
+ * @param {Target} target
+ * @param {FunctionRow | undefined} row
+ */
+export function excerptFor(result, target, row) {
+  const { module, function: name } = target;
+  if (target.address) return excerptAt(result, target);
+  return (
+    (target.line ? excerptWithLine(result, target) : undefined) ??
+    excerptNamed(result, module, name, row && (row.period || row.samples)) ??
+    result.code?.functions.find(
+      (excerpt) =>
+        excerpt.module === module && excerpt.instructions.some((i) => i.inlined === name),
+    )
+  );
+}
+
+/**
+ * A line's text, unless something is wrong with its function's source.
+ * @param {Result} result
+ * @param {Target} target
+ */
+export function quotedLine(result, target) {
+  const excerpt = excerptWithLine(result, target);
+  if (!excerpt || excerpt.notes.length > 0) return undefined;
+  const file = excerpt.files.indexOf(target.file ?? '');
+  return excerpt.source.find((row) => row.file === file && row.line === target.line)?.text.trim();
+}
+
+/**
+ * What the tables of branches and loads say of their instructions.
+ * @param {Result} result
  * @param {string} [asked] The address that was asked for.
  */
-export function remarksOn(result, excerpt, asked) {
-  /** @type {Map<string | undefined, string>} */
-  const remarks = new Map();
+function siteRemarks(result, asked) {
+  /** @type {{ site: Site, text: string }[]} */
+  const remarks = [];
   /**
    * @param {Site} site
    * @param {number | null | undefined} percent
    * @param {(string | false | undefined)[]} words
    */
   const add = (site, percent, ...words) => {
-    if (!percent || percent < 0.5 || excerptAt(result, site) !== excerpt) return;
-    const text = `${percent.toFixed(1)}% of all ${words.filter(Boolean).join('; ')}`;
-    remarks.set(site.address, [remarks.get(site.address), text].filter(Boolean).join('. '));
+    if (!percent || (percent < 0.5 && site.address !== asked)) return;
+    remarks.push({ site, text: `${percentText(percent)} of all ${present(words).join('; ')}` });
   };
   for (const branch of result.branches ?? []) {
     const rate = branch.miss_rate !== null && `miss rate ${(100 * branch.miss_rate).toFixed(1)}%`;
@@ -65,6 +119,32 @@ export function remarksOn(result, excerpt, asked) {
       if (matters || access.address === asked)
         add(access, access.percent, words?.measure, words?.facts[i]);
     }
+  }
+  return remarks;
+}
+
+/**
+ * @param {Result} result
+ * @param {Target} target
+ */
+export function remarksOnSite(result, { module, address }) {
+  return siteRemarks(result, address)
+    .filter(({ site }) => site.module === module && site.address === address)
+    .map(({ text }) => text);
+}
+
+/**
+ * The remarks on an excerpt's instructions, by address.
+ * @param {Result} result
+ * @param {Excerpt} excerpt
+ * @param {string} [asked]
+ */
+export function remarksOn(result, excerpt, asked) {
+  /** @type {Map<string | undefined, string>} */
+  const remarks = new Map();
+  for (const { site, text } of siteRemarks(result, asked)) {
+    if (excerptAt(result, site) !== excerpt) continue;
+    remarks.set(site.address, present([remarks.get(site.address), text]).join('. '));
   }
   return remarks;
 }

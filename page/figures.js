@@ -100,7 +100,8 @@ export function marginText(node) {
  */
 export function verdictText(result, finding) {
   const last = finding.verdict?.at(-1);
-  const tie = finding.tied?.length ? ' (tie)' : '';
+  const close = finding.close?.length ? ' (close)' : '';
+  const tie = finding.tied?.length ? ' (tie)' : close;
   return last ? `${labelOf(result, last)}${finding.doubtful ? ' (doubtful)' : tie}` : '';
 }
 

@@ -1,5 +1,5 @@
 // The table of functions, and the one that --sort asked for.
-import { functionLink } from './code.js';
+import { functionLink } from './links.js';
 import { bullets, card, el, note, prunedNote, searchBox } from './dom.js';
 import { caveatsOf, hasTree, labelOf, legend, meter } from './figures.js';
 import { grouped, percentText } from './numbers.js';

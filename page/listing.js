@@ -1,19 +1,18 @@
 // A function's source beside its instructions, with what each costs.
 import { chooser, el, note, onKeys, placed, present } from './dom.js';
-import { remarksOn } from './excerpts.js';
+import { linesOf, remarksOn } from './excerpts.js';
+import { baseName, shownName } from './links.js';
 import { grouped, percentText } from './numbers.js';
 
-/** @typedef {{ row: HTMLElement, place: string, costs: number[] }} ListedRow */
+/**
+ * @typedef {object} ListedRow
+ * @property {HTMLElement} row
+ * @property {string[]} places Its line as "FILE:LINE", and then those at which it was inlined.
+ * @property {number[]} costs
+ */
 
-/** @param {{ file?: number, line?: number }} item */
-function placeOf({ file, line }) {
-  return line ? `${file}:${line}` : '';
-}
-
-/** @param {string | undefined} path */
-export function baseName(path) {
-  return path?.slice(path.lastIndexOf('/') + 1);
-}
+/** In percent of all the time. A line's calls that take less get no remark. */
+const LEAST_REMARKED = 0.5;
 
 /** @param {number | undefined} count */
 function gapRow(count) {
@@ -42,21 +41,51 @@ function instructionRows(excerpt, remarks) {
       ),
     );
     const before = gapRow(instruction.skipped);
-    return { row, before, place: placeOf(instruction), costs: instruction.costs ?? [] };
+    const places = [...new Set(linesOf(instruction).map((at) => at.join(':')))];
+    return { row, before, places, costs: instruction.costs ?? [] };
   });
 }
 
 /**
+ * A line's own samples do not show the time of the library code that it calls.
+ * @param {Result} result
+ * @param {string | undefined} file
+ * @param {number} line
+ */
+function lineRemark(result, file, line) {
+  const cost = result.lines?.find((other) => other.line === line && other.file === file);
+  if (!cost?.via || cost.percent < LEAST_REMARKED) return null;
+  const text = `${percentText(cost.percent)} of the time, mostly in ${shownName(result, cost.via)}`;
+  return el('span', 'remark', text);
+}
+
+/**
+ * A line that wraps goes on below its own indentation.
+ * @param {string} text
+ * @param {HTMLElement | null} remark
+ */
+function sourceText(text, remark) {
+  const code = text.trimStart();
+  const indentation = text.slice(0, text.length - code.length).replaceAll('\t', '    ');
+  const element = el('span', 'text source', indentation, code, remark);
+  element.style.setProperty('--hang', `${indentation.length + 2}ch`);
+  return element;
+}
+
+/**
+ * @param {Result} result
  * @param {Excerpt} excerpt
  * @param {ListedRow[]} instructions
  */
-function sourceRows(excerpt, instructions) {
+function sourceRows(result, excerpt, instructions) {
   /** @type {Map<string, number[]>} */
   const sums = new Map();
-  for (const { place, costs } of instructions) {
-    const sum = sums.get(place) ?? [];
-    for (const [i, cost] of costs.entries()) sum[i] = (sum[i] ?? 0) + cost;
-    sums.set(place, sum);
+  for (const { places, costs } of instructions) {
+    for (const place of places) {
+      const sum = sums.get(place) ?? [];
+      for (const [i, cost] of costs.entries()) sum[i] = (sum[i] ?? 0) + cost;
+      sums.set(place, sum);
+    }
   }
   return excerpt.source.map((quoted, i) => {
     const previous = excerpt.source[i - 1];
@@ -65,13 +94,14 @@ function sourceRows(excerpt, instructions) {
       { role: 'option' },
       el('span', 'cost'),
       el('span', 'at', String(quoted.line)),
-      el('span', 'text', quoted.text),
+      sourceText(quoted.text, lineRemark(result, excerpt.files[quoted.file], quoted.line)),
     );
     const before =
       previous?.file === quoted.file
         ? previous.line + 1 < quoted.line && el('div', 'gap', '⋯')
         : el('div', 'gap', excerpt.files[quoted.file]);
-    return { row, before, place: placeOf(quoted), costs: sums.get(placeOf(quoted)) ?? [] };
+    const place = `${quoted.file}:${quoted.line}`;
+    return { row, before, places: [place], costs: sums.get(place) ?? [] };
   });
 }
 
@@ -89,14 +119,14 @@ function codePane(title, rows, chosen) {
 
   /**
    * @param {ListedRow | undefined} current
-   * @param {string} place The rows of this line are marked too.
+   * @param {string | undefined} place The rows of this line are marked too.
    * @param {boolean} centre
    */
   function mark(current, place, centre) {
     position = rows.findIndex(({ row }) => row === current?.row);
     for (const [i, other] of rows.entries()) {
       other.row.ariaSelected = String(i === position);
-      other.row.classList.toggle('related', place !== '' && other.place === place);
+      other.row.classList.toggle('related', !!place && other.places.includes(place));
     }
     if (!current) return;
     current.row.id = `${title}-${position}`;
@@ -109,7 +139,7 @@ function codePane(title, rows, chosen) {
   function choose(to) {
     const row = rows[Math.max(0, Math.min(rows.length - 1, to))];
     if (!row) return;
-    mark(row, row.place, false);
+    mark(row, row.places[0], false);
     chosen(row);
   }
 
@@ -126,28 +156,35 @@ function codePane(title, rows, chosen) {
 /**
  * @param {Result} result
  * @param {Excerpt} excerpt
- * @param {string} [address] The instruction to show; otherwise the costliest.
- * @returns {{ parts: import('./dom.js').Child[], reveal: () => void }} Reveal it once it is shown.
+ * @param {Target} target Its instruction or its line is shown, or else the costliest.
+ * @returns {{ parts: import('./dom.js').Child[], reveal: (focus: boolean) => void }} Reveal it once
+ *   it is on the screen.
  */
-export function listing(result, excerpt, address) {
+export function listing(result, excerpt, target) {
+  const { address } = target;
   const events = result.code?.events ?? [];
   const instructions = instructionRows(excerpt, remarksOn(result, excerpt, address));
-  const source = sourceRows(excerpt, instructions);
+  const source = sourceRows(result, excerpt, instructions);
   const heading = el('p', 'note');
   let column = 0;
 
   /** @param {ListedRow[]} rows */
   const costliest = (rows) =>
     [...rows].sort((one, other) => (other.costs[column] ?? 0) - (one.costs[column] ?? 0))[0];
-  /** @param {ListedRow | undefined} row */
-  const showLineOf = (row) => {
-    const line = source.find(({ place }) => place === row?.place);
-    lines.mark(line, '', true);
-  };
-  const lines = codePane('Source', source, ({ place }) =>
-    code.mark(costliest(instructions.filter((row) => row.place === place)), place, true),
+  /** @param {string | undefined} place */
+  const costliestAt = (place) =>
+    costliest(instructions.filter(({ places }) => !!place && places.includes(place)));
+  /** @param {string | undefined} place */
+  const showLine = (place) =>
+    lines.mark(
+      source.find(({ places }) => places[0] === place),
+      undefined,
+      true,
+    );
+  const lines = codePane('Source', source, ({ places: [place] }) =>
+    code.mark(costliestAt(place), place, true),
   );
-  const code = codePane('Instructions', instructions, showLineOf);
+  const code = codePane('Instructions', instructions, ({ places }) => showLine(places[0]));
   code.list.append(gapRow(excerpt.skipped_after) ?? '');
 
   /** @param {number} chosen */
@@ -164,23 +201,34 @@ export function listing(result, excerpt, address) {
     const all = percentText(event.total && (100 * whole) / event.total);
     const kind = event.simulated ? 'simulated ' : '';
     const skid = event.skids ? ' Samples skid: look at what ran just before a costly row.' : '';
-    heading.textContent = `It has ${all} of all ${kind}${event.name}; shares are of its own.${skid}`;
+    const inlining = excerpt.instructions.some(({ inlined }) => inlined)
+      ? " A line's share includes the code that is inlined there."
+      : '';
+    const own = `This code has ${all} of all ${kind}${event.name}, and the shares below are of that.`;
+    heading.textContent = `${own}${inlining}${skid}`;
   }
 
   showCosts(0);
   const names = events.map(({ name }) => name);
   const wanted = excerpt.instructions.findIndex((row) => row.address === address);
-  const first = instructions[wanted] ?? costliest(instructions);
+  const line = `${excerpt.files.indexOf(target.file ?? '')}:${target.line}`;
+  const atLine = address ? undefined : costliestAt(line);
+  const inlined = instructions.filter(
+    (_, i) => excerpt.instructions[i]?.inlined === target.function,
+  );
+  const own = excerpt.name === target.function ? undefined : costliest(inlined);
+  const first = instructions[wanted] ?? atLine ?? own ?? costliest(instructions);
+  const place = atLine ? line : first?.places[0];
   return {
     parts: [
       el('div', 'toolbar', heading, names.length > 1 && chooser('Cost', names, 0, showCosts)),
       ...excerpt.notes.map(note),
       el('div', 'panes', source.length > 0 && lines.element, code.element),
     ],
-    reveal() {
-      code.mark(first, first?.place ?? '', true);
-      showLineOf(first);
-      code.list.focus();
+    reveal(focus) {
+      code.mark(first, place, true);
+      showLine(place);
+      if (focus) (atLine && source.length ? lines : code).list.focus();
     },
   };
 }

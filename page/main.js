@@ -1,16 +1,25 @@
 // Puts the page together, and shows the view that the address names, such as #0/functions.
+import { followAddress, readAddress } from './address.js';
 import { compareView } from './compare.js';
 import { countsView } from './counts.js';
 import { branchesView, loadsView } from './culprits.js';
+import { showDetails } from './details.js';
 import { chooser, el, present } from './dom.js';
 import { flameView } from './flame.js';
 import { functionsView } from './functions.js';
+import { headingParts, titleOfResult } from './heading.js';
 import { scopesView } from './scopes.js';
 import { summaryView } from './summary.js';
 import { themeSwitch } from './theme.js';
 import { timelineView } from './timeline.js';
 
-/** @typedef {{ name: string, title: string, make: () => import('./dom.js').Child[] }} View */
+/**
+ * @typedef {object} View
+ * @property {string} name
+ * @property {string} title
+ * @property {(onAddress: (follow: () => void) => void) => import('./dom.js').Child[]} make A view
+ *   that reads the address's options gives a function, which is called whenever they may differ.
+ */
 
 /**
  * @param {PageData} data
@@ -27,7 +36,7 @@ function viewsOf(data, results, result) {
     ['timeline', 'Timeline', timeline, () => (timeline ? timelineView(result, timeline) : [])],
     ['scopes', 'Threads and cores', result.scopes, () => scopesView(result)],
     ['functions', 'Functions', functions?.length, () => functionsView(result)],
-    ['flame', 'Flame graph', functions?.length, () => flameView(result)],
+    ['flame', 'Flame graph', functions?.length, (onAddress) => flameView(result, onAddress)],
     ['branches', 'Branches', result.branches, () => branchesView(result)],
     ['loads', 'Loads', result.loads, () => loadsView(result)],
     ['counts', 'Counts', Object.keys(totals).length || samples, () => countsView(result)],
@@ -46,12 +55,13 @@ function leadingResult(results) {
   return shares.indexOf(Math.max(...shares));
 }
 
-/**
- * @param {Result} result
- * @returns {import('./dom.js').Child[]}
- */
-function headlineOf({ headline: [subject, source, ...facts] }) {
-  return [el('h1', '', subject), el('p', 'facts', el('span', 'tag', source), facts.join(' · '))];
+/** @param {View} view */
+function madeView({ make }) {
+  let follow = () => {};
+  const parts = make((given) => {
+    follow = given;
+  });
+  return { parts: present(parts), follow };
 }
 
 /** @param {PageData} data */
@@ -63,8 +73,8 @@ function startPage(data) {
   const heading = el('div', 'heading');
   const tabs = el('nav', { 'aria-label': 'Views' });
   const content = el('main', '');
-  const titles = results.map(({ headline }, i) =>
-    [comparison?.columns[i]?.letter, headline[0]].filter(Boolean).join(': '),
+  const titles = results.map((result, i) =>
+    [comparison?.columns[i]?.letter, titleOfResult(result)].filter(Boolean).join(': '),
   );
   let viewName = '';
   const picker = chooser('Result', titles, 0, (chosen) => {
@@ -73,21 +83,27 @@ function startPage(data) {
   const select = picker.querySelector('select');
   picker.hidden = results.length < 2;
 
-  function show() {
-    const [number, name] = location.hash.slice(1).split('/');
-    const position = number && results[Number(number)] ? Number(number) : leadingResult(results);
-    const result = results[position];
-    if (!result) return;
-    const views = viewsOf(data, results, result);
-    const view = views.find((other) => other.name === name) ?? views[name && comparison ? 1 : 0];
-    if (!view) return;
+  /** Views are kept, so that each still has its filter and its sort when the user returns. */
+  const made = new Map();
+  let shown = madeView({ name: '', title: '', make: () => [] });
+
+  /**
+   * @param {number} position
+   * @param {Result} result
+   * @param {View[]} views
+   * @param {View} view
+   */
+  function showView(position, result, views, view) {
+    const key = `${position}/${view.name}`;
+    if (!made.has(key)) made.set(key, madeView(view));
+    if (shown === made.get(key)) return;
+    shown = made.get(key);
     viewName = view.name;
     const compared = viewName === 'compare';
     document.title = `${compared ? 'Comparison' : titles[position]} · whystall`;
-    document.querySelector('dialog')?.close();
     if (select) select.selectedIndex = position;
     const inputs = [el('h1', '', `A comparison of ${results.length} results`)];
-    heading.replaceChildren(...present(compared ? inputs : headlineOf(result)));
+    heading.replaceChildren(...present(compared ? inputs : headingParts(result)));
 
     // The link that was followed is about to go, and its focus must not go with it.
     const focused = document.activeElement instanceof HTMLAnchorElement;
@@ -96,15 +112,26 @@ function startPage(data) {
       return el('a', { href: `#${position}/${other.name}`, 'aria-current': current }, other.title);
     });
     tabs.replaceChildren(...links);
-    content.replaceChildren(...present(view.make()));
+    content.replaceChildren(...shown.parts);
     if (focused) links[views.indexOf(view)]?.focus();
+  }
+
+  function show() {
+    const { result: number, view: name } = readAddress();
+    const position = number && results[Number(number)] ? Number(number) : leadingResult(results);
+    const result = results[position];
+    if (!result) return;
+    const views = viewsOf(data, results, result);
+    const view = views.find((other) => other.name === name) ?? views[name && comparison ? 1 : 0];
+    if (view) showView(position, result, views, view);
+    shown.follow();
+    showDetails(result);
   }
 
   const bar = el('div', 'toolbar', el('b', 'brand', 'whystall'), picker, themeSwitch());
   const footer = el('footer', 'note', `Made by whystall ${page.version}.`);
   document.body.append(el('header', '', bar, heading, tabs), content, footer);
-  addEventListener('hashchange', show);
-  show();
+  followAddress(show);
 }
 
 startPage(JSON.parse(document.getElementById('data')?.textContent ?? ''));

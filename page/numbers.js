@@ -3,6 +3,7 @@
 /** @typedef {number | null | undefined} Maybe */
 
 const GROUPED = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+const TWO_DIGITS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 2 });
 const THREE_DIGITS = new Intl.NumberFormat('en-US', {
   minimumSignificantDigits: 3,
   maximumSignificantDigits: 3,
@@ -17,6 +18,14 @@ export function grouped(value) {
 export function percentText(value) {
   if (value == null) return 'n/a';
   return value > 0 && value < 0.05 ? '<0.1%' : `${value.toFixed(1)}%`;
+}
+
+/**
+ * With two digits of even the smallest share.
+ * @param {number} value
+ */
+export function finePercent(value) {
+  return value > 0 && value < 0.095 ? `${TWO_DIGITS.format(value)}%` : percentText(value);
 }
 
 /** @param {number} seconds */

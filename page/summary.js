@@ -1,12 +1,14 @@
-// The first view: cautions, the verdict, the code behind it and what to try.
-import { functionLink, siteLink } from './code.js';
-import { bullets, card, el, note, prose } from './dom.js';
+// The first view: cautions, the findings or the slowest loads, and the verdict with its tree.
+import { slowestLoadsCard } from './culprits.js';
+import { bullets, card, el, note, present, prose } from './dom.js';
 import { estimatesCard, nextCommandCard, plainAnswerParts, ratiosCard } from './estimates.js';
-import { caveatsOf, hasTree, labelOf, leadingEvent, meter, shareText, swatch } from './figures.js';
+import { caveatsOf, hasTree, leadingEvent, legend, meter, topDownBar } from './figures.js';
+import { functionLink, siteLink } from './links.js';
 import { duration, grouped } from './numbers.js';
+import { otherFindingsCard, placesCard } from './places.js';
 import { ranksCard } from './ranks.js';
 import { dataTable } from './table.js';
-import { treeCard } from './tree.js';
+import { treeCard, verdictHeading } from './tree.js';
 
 const HOTTEST_FUNCTIONS = 5;
 
@@ -49,8 +51,6 @@ function verdictParts(result) {
         : '';
     return [el('h2', '', 'No verdict'), el('p', '', ...prose(`Why: ${reason}.${cure}`))];
   }
-  const node = result.nodes[path.at(-1) ?? ''];
-  const tied = result.tied.map((name) => labelOf(result, name)).join(' or ');
   const { seconds, of_seconds: whole } = result.blame ?? {};
   const privilege = result.model ? 'user' : result.measurement.privilege;
   const mode = privilege === 'all' ? '' : ` in ${privilege} mode`;
@@ -59,24 +59,9 @@ function verdictParts(result) {
     whole != null &&
     ` It takes about ${duration(seconds)} of ${duration(whole)} on the CPU${mode}.`;
   return [
-    el(
-      'h2',
-      'keyed',
-      swatch(path[0]),
-      el('span', '', path.map((name) => labelOf(result, name)).join(' › ')),
-      node && el('span', 'muted', shareText(node)),
-      node?.quality !== 'measured' && el('span', 'tag', node?.quality),
-      result.doubtful && el('span', 'tag', 'doubtful'),
-    ),
+    verdictHeading('h2', result, result),
     el('p', '', ...prose(result.meaning ?? ''), cost),
-    tied &&
-      el(
-        'p',
-        'caution',
-        path[0] === 'retiring'
-          ? `Within the error, ${tied} could be large enough to matter.`
-          : `It is a near tie: ${tied} could be the answer too.`,
-      ),
+    result.rival_words && el('p', 'caution', result.rival_words),
   ];
 }
 
@@ -96,7 +81,7 @@ function memoryParts({ memory, memory_words: words, model, verdict }) {
  * @param {Result} result
  * @param {Blame} blame
  */
-function blameParts(result, blame) {
+function blameCard(result, blame) {
   const counted = blame.rows[0]?.attribution !== 'simulated' && blame.kind !== 'functions';
   const from = counted ? `, from ${grouped(blame.samples)} samples` : '';
   const why = blame.kind === 'time' ? '. This is where, not why' : '';
@@ -113,33 +98,37 @@ function blameParts(result, blame) {
     ],
     blame.rows,
   );
-  return [
-    el('h3', '', `Share of the ${blame.measure}${from}${why}`),
+  return card(
+    `Share of the ${blame.measure}${from}${why}`,
     table,
     note(rest >= 1 && `${rest.toFixed(0)}% is elsewhere.`),
     note(
       blame.rows.some((row) => row.attribution === 'inferred') &&
         'Inferred: these samples land after their instruction, and were traced back.',
     ),
-  ];
+  );
 }
 
 /**
  * A recording has no blame, but still says where its samples fell.
  * @param {Result} result
  */
-function hottestParts(result) {
+function hottestCard(result) {
   const event = leadingEvent(result);
-  if (!event || !result.functions?.length) return [];
+  if (!event || !result.functions?.length) return null;
   const hottest = [...result.functions].sort((one, other) => other.percent - one.percent);
   const table = dataTable(
     [
       { title: 'Function', style: 'name', cell: (row) => functionLink(result, row) },
-      { title: 'Share', style: 'chart', cell: (row) => meter(row.percent, row.low, row.high) },
+      {
+        title: `Share of ${event.name}`,
+        style: 'chart',
+        cell: (row) => meter(row.percent, row.low, row.high),
+      },
     ],
     hottest.slice(0, HOTTEST_FUNCTIONS),
   );
-  return [el('h3', '', `Share of ${event.name}. This is where, not why`), table];
+  return card('The costliest functions', table);
 }
 
 /** @param {Result} result */
@@ -154,68 +143,37 @@ function adviceParts(result) {
 }
 
 /**
- * @param {Place} place
- * @param {number} index
+ * @param {Result} result
+ * @param {boolean} beside It stands beside the findings, and far above the tree.
  */
-function placeParts({ title, percent, source, causes, fix, advice, gain }, index) {
-  const change = fix ?? advice;
-  return [
-    el('h3', 'place', `${index + 1}. ${percent.toFixed(0)}% of the time: ${title}`),
-    source && el('p', 'place', el('code', '', source)),
-    causes.length > 0 && el('p', 'place', ...prose(causes.join(' '))),
-    change && el('p', 'advice', el('b', '', fix ? 'Fix: ' : 'Try: '), ...prose(change)),
-    gain && el('p', 'place', gain),
-  ];
-}
-
-/** @param {Result} result */
-function answerParts(result) {
-  const places = result.places.flatMap(placeParts);
-  if (result.tree_is_secondary) return [el('h2', '', 'Where the time goes'), ...places];
-  return [
+function verdictCard(result, beside) {
+  if (result.tree_is_secondary) return null;
+  return el(
+    'section',
+    'card verdict',
     ...verdictParts(result),
     ...plainAnswerParts(result),
     ...memoryParts(result),
-    ...places,
     ...adviceParts(result),
-    ...(result.blame?.rows.length ? blameParts(result, result.blame) : hottestParts(result)),
-  ];
-}
-
-/** @param {NamedCause} finding */
-function speedupText({ speedup }) {
-  if (speedup?.high == null) return '';
-  const [low, high] = [speedup.low ?? 1, speedup.high].map((value) => value.toFixed(2));
-  return speedup.at_best || Number(low) <= 1 || low === high
-    ? `at best ${high}×`
-    : `${low} to ${high}×`;
-}
-
-/**
- * The places above have room for only the first few.
- * @param {Result} result
- */
-function findingsCard(result) {
-  const findings = result.findings ?? [];
-  if (findings.length === 0) return null;
-  const table = dataTable(
-    [
-      { title: 'Finding', cell: (row) => row.kind.replaceAll('_', ' ') },
-      {
-        title: 'Where',
-        style: 'name',
-        cell: (row) => (row.module ? siteLink(result, row) : row.function),
-      },
-      { title: 'Share', style: 'chart', cell: (row) => meter(row.percent) },
-      findings.some(speedupText) && { title: 'Speed-up', style: 'number', cell: speedupText },
-      {
-        title: 'Evidence and fix',
-        cell: (row) => el('span', '', ...prose(`${row.evidence} ${row.fix ?? ''}`)),
-      },
-    ],
-    findings,
+    beside && topDownBar(result, result),
+    beside && legend(result, [result]),
   );
-  return card('Findings', table);
+}
+
+/** @param {Result} result */
+function answerCards(result) {
+  const { blame } = result;
+  const loads = slowestLoadsCard(result);
+  const places = placesCard(result);
+  const beside = !!places && !!result.verdict && !result.tree_is_secondary;
+  const answer = present([places, verdictCard(result, beside)]);
+  const guilty = blame?.rows.length && !result.tree_is_secondary && blameCard(result, blame);
+  return [
+    loads,
+    ...(beside ? [el('div', 'lead', ...answer)] : answer),
+    otherFindingsCard(result),
+    guilty || (!loads && hottestCard(result)),
+  ];
 }
 
 /** @param {Result} result */
@@ -226,10 +184,9 @@ export function summaryView(result) {
   return [
     result.wall_time_words && el('p', '', result.wall_time_words),
     ...cautionParts(result),
-    el('section', 'card verdict', ...answerParts(result)),
+    ...answerCards(result),
     estimatesCard(result),
     ratiosCard(result),
-    findingsCard(result),
     explained && Object.keys(result.nodes).length > 0 && treeCard(result),
     ranksCard(result),
     notes.length > 0 && card('Notes', bullets(notes)),

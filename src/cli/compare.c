@@ -174,7 +174,7 @@ static struct ws_error *read_file(struct ws_invocation *invocation,
     /* Two saved results of one command could not be told apart otherwise. */
     if (entry->datasets.count == 1 && !ws_streq(entry->path, "-")) {
         struct ws_run_info *run = &entry->datasets.at->measurement.run;
-        if (!run->command && run->source != WS_SOURCE_IMPORTED && run->target == WS_TARGET_TASKS)
+        if (!run->command && ws_input_is_command(&entry->datasets.at->measurement))
             run->command = run->input;
         run->input = entry->path;
     }

@@ -58,3 +58,11 @@ bool ws_add_distinct_warning(struct ws_arena *arena, ws_strings *warnings, const
     }
     return WS_APPEND(arena, *warnings, ws_copy(arena, warning));
 }
+
+bool ws_input_is_command(const struct ws_measurement *measurement)
+{
+    const struct ws_run_info *run = &measurement->run;
+    const struct ws_profile *profile = measurement->profile;
+    const bool is_recording = profile && !profile->is_only_copy && !profile->is_saved;
+    return run->source != WS_SOURCE_IMPORTED && run->target == WS_TARGET_TASKS && !is_recording;
+}

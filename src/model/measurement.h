@@ -25,6 +25,8 @@ typedef WS_VEC(struct ws_measurement) ws_measurements;
 
 void ws_measurement_init(struct ws_measurement *measurement, const char *input,
                          enum ws_source source);
+/* Whether its input is a command that whystall ran, and not a file or another target. */
+bool ws_input_is_command(const struct ws_measurement *measurement);
 /* Adds a copy and returns true, unless a warning that differs only in its numbers is there. */
 bool ws_add_distinct_warning(struct ws_arena *arena, ws_strings *warnings, const char *warning);
 struct ws_facts ws_facts_of(const struct ws_run_info *run, const struct ws_core_type *type);

@@ -58,6 +58,8 @@ struct ws_run_info {
     const char *input;
     /* The command that was measured, where `input` names a file; otherwise NULL. */
     const char *command;
+    /* The command line that made a recording, such as "perf record -g ./app". It is not saved. */
+    const char *recorded_by;
     enum ws_source source;
     /* The CPU's name in the catalog, or NULL to infer it. */
     const char *cpu;

@@ -58,13 +58,14 @@ static void add_fact(struct ws_report *report, const char *label, const char *te
         ->before_name = text;
 }
 
-static void add_site(struct ws_report *report, const char *label, const struct ws_hot_loop *loop,
-                     const struct ws_loop_site *site, ws_strings phrases)
+static struct ws_loop_fact fact_of_site(struct ws_arena *arena, const char *label,
+                                        const struct ws_hot_loop *loop,
+                                        const struct ws_loop_site *site, ws_strings phrases)
 {
-    struct ws_arena *arena = report->arena;
-    add_fact(report, label,
-             ws_format(arena, "%s: %s", line_of(arena, loop, site, "line "),
-                       ws_strings_join(arena, &phrases, "; ", "; ")));
+    return (struct ws_loop_fact){.label = label,
+                                 .text =
+                                     ws_format(arena, "%s: %s", line_of(arena, loop, site, "line "),
+                                               ws_strings_join(arena, &phrases, "; ", "; "))};
 }
 
 /* Without a variable's name, the operand tells one access of a line from another. */
@@ -128,6 +129,30 @@ static const char *with_chain_lines(struct ws_arena *arena, const struct ws_hot_
                        : text;
 }
 
+ws_loop_facts ws_loop_report_facts(struct ws_arena *arena, const struct ws_hot_loop *loop,
+                                   bool with_accesses)
+{
+    ws_loop_facts facts = ws_facts_of_loop(arena, loop);
+    WS_EACH (fact, facts) {
+        if (fact->is_chain)
+            fact->text = with_chain_lines(arena, loop, fact->text);
+    }
+    WS_EACH (call, loop->calls)
+        WS_PUSH(arena, facts,
+                fact_of_site(arena, "Call", loop, &call->site, ws_call_phrases(arena, call)));
+    WS_EACH (branch, loop->branches)
+        WS_PUSH(
+            arena, facts,
+            fact_of_site(arena, "Branch", loop, &branch->site, ws_branch_phrases(arena, branch)));
+    for (size_t i = 0; with_accesses && i < loop->accesses.count; i++) {
+        const struct ws_loop_access *access = &loop->accesses.at[i];
+        WS_PUSH(
+            arena, facts,
+            fact_of_site(arena, "Access", loop, &access->site, ws_access_phrases(arena, access)));
+    }
+    return facts;
+}
+
 static void add_loop(struct ws_report *report, const struct ws_hot_loop *loop)
 {
     struct ws_arena *arena = report->arena;
@@ -137,16 +162,11 @@ static void add_loop(struct ws_report *report, const struct ws_hot_loop *loop)
                              .before_name = ws_concat(arena, ws_loop_title(arena, loop), ", in "),
                              .name = ws_readable_name(arena, loop->where.function),
                              .text = ""});
-    const ws_loop_facts facts = ws_facts_of_loop(arena, loop);
-    WS_EACH (fact, facts)
-        add_fact(report, fact->label,
-                 fact->is_chain ? with_chain_lines(arena, loop, fact->text) : fact->text);
-    if (!facts.count)
+    const ws_loop_facts facts = ws_loop_report_facts(arena, loop, false);
+    if (!ws_facts_of_loop(arena, loop).count)
         ws_add_note(report, "  ", "The windows saw too few of its iterations to say more.");
-    WS_EACH (call, loop->calls)
-        add_site(report, "Call", loop, &call->site, ws_call_phrases(arena, call));
-    WS_EACH (branch, loop->branches)
-        add_site(report, "Branch", loop, &branch->site, ws_branch_phrases(arena, branch));
+    WS_EACH (fact, facts)
+        add_fact(report, fact->label, fact->text);
     add_accesses(report, loop);
 }
 

@@ -1,6 +1,7 @@
 /* The sections of a result's report, and what they share. */
 #pragma once
 
+#include "model/loop_words.h"
 #include "model/result.h"
 #include "report/report.h"
 
@@ -83,6 +84,9 @@ void ws_report_lines(struct ws_report *report, const struct ws_result *result);
 /* loops.c. The reason says why a result has no loops, and what would give them. */
 void ws_report_loops(struct ws_report *report, const struct ws_result *result);
 const char *ws_no_loops_reason(const struct ws_result *result);
+/* A loop's own facts, and then one for each of its calls and branches, and perhaps accesses. */
+ws_loop_facts ws_loop_report_facts(struct ws_arena *arena, const struct ws_hot_loop *loop,
+                                   bool with_accesses);
 
 /* blame.c. What the verdict costs; and the instructions or functions behind it. */
 void ws_report_cost(struct ws_report *report, const struct ws_result *result);

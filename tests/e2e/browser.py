@@ -17,6 +17,7 @@ class Browser:
         options.binary_location = program
         flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
         flags += " disable-component-update disable-sync disable-dev-shm-usage"
+        flags += " disable-ipc-flooding-protection"
         flags += " no-sandbox" if os.geteuid() == 0 else ""
         for flag in flags.split():
             options.add_argument(f"--{flag}")
@@ -70,12 +71,36 @@ class Browser:
         return element
 
     def settle(self):
-        """Waits for the events that the browser queues, such as hashchange and close."""
+        """Waits for the events that the browser queues, such as popstate and close."""
         self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
     def click(self, selector, text=""):
         self.find(selector, text).click()
         self.settle()
+
+    def wait_for(self, condition):
+        """Waits for a JavaScript expression to hold, since history.go() takes effect later."""
+        code = f"const poll = () => ({condition} ? arguments[0]() : setTimeout(poll)); poll()"
+        self.driver.execute_async_script(code)
+        self.settle()
+
+    def back(self):
+        self.driver.back()
+        self.settle()
+
+    def type(self, selector, text):
+        box = self.find(selector)
+        box.clear()
+        box.send_keys(text)
+
+    def on_first_screen(self, selector):
+        """The texts of the elements that need no scrolling, of the page or of a part of it."""
+        code = """return [...document.querySelectorAll(arguments[0])].filter((e) => {
+                      const { left, top, width, bottom } = e.getBoundingClientRect();
+                      return [top + 2, bottom - 2].every((y) =>
+                          e.contains(document.elementFromPoint(left + width / 2, y)));
+                  }).map((e) => e.innerText)"""
+        return [" ".join(text.split()) for text in self.js(code, selector)]
 
     def press(self, *names):
         """Keys by Selenium's names, such as TAB; anything else is typed."""

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from browser import Browser
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WHYSTALL_BUILD", ROOT / "build")).resolve()
@@ -166,6 +167,20 @@ class Fake:
 @pytest.fixture
 def fake(tmp_path):
     return Fake(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def page(chromium):
+    """The browser, in which the test may neither log an error nor make a request."""
+    yield chromium
+    assert chromium.problems() == []
 
 
 @pytest.fixture

@@ -17,6 +17,8 @@ from recordings.memory import Pebs, library
 SCRIPT = "</script><script>window.broken=1</script><!--"
 TAG = "<img src=x onerror=window.broken=1>"
 
+CHOSEN_ROWS = "dialog .code-rows > [aria-selected=true]"
+
 LEVEL_1 = {
     "retiring": "topdown-retiring",
     "frontend_bound": "topdown-fe-bound",
@@ -88,6 +90,45 @@ def run_page(directory, factory, machine=sapphire_rapids()):
     return fake_page(directory, machine.script(code.task(phases)), "run"), code
 
 
+def made_once(make):
+    """For a page that tests only read."""
+    made = {}
+    return lambda factory: made.get(make) or made.setdefault(make, make(factory))
+
+
+@made_once
+def shared_run_page(factory):
+    return run_page(factory.mktemp("run"), factory)[0]
+
+
+@made_once
+def findings_page(factory):
+    """A saved run of `guess` and `chase`, to which two findings and a loop were added."""
+    directory = factory.mktemp("findings")
+    code = library_for(sapphire_rapids(), factory)
+    script = sapphire_rapids().script(
+        code.task([code.phase("guess", 0.6), code.phase("chase", 0.3)])
+    )
+    saved = directory / "saved.json"
+    Fake(directory).run(script, "run", "-o", saved, "--", "./program")
+    document = json.loads(saved.read_text())
+    (result,) = document["results"]
+    branch = {key: result["branches"][0][key] for key in ("function", "module", "file", "line")}
+    branch["owner"] = "user"
+    site = branch | {"address": result["branches"][0]["address"]}
+    finding = branch | {"kind": "unpredictable_branch", "percent": 60, "group": 1}
+    result["findings"] = [
+        finding | {"evidence": TAG, "fix": "Select.", "speedup": {"low": 1.2, "high": 1.8}},
+        finding | {"evidence": "Short.", "fix": "Sort.", "speedup": {"low": 1.1, "high": 1.1}},
+    ]
+    loop = {"header": site, "percent": 60, "trips": 64, "instructions": 5, "cycles": 9}
+    loop["branches"] = [site | {"shape": "short_arms", "miss_percent": 48, "taken_percent": 50}]
+    loop["accesses"] = [site | {"loads": True, "pattern": "strided", "width": 8, "stride": 4096}]
+    result["loops"] = [branch | loop]
+    saved.write_text(json.dumps(document))
+    return report_page(directory, saved)
+
+
 def threads_page(directory):
     """`main` waits for memory for a second, then divides for one; `worker` only mispredicts."""
     worker = Task([Phase(0.5, MIXES["guess"], cpu=1)], name="worker")
@@ -136,6 +177,12 @@ def stacks_recording(directory, factory):
         for _ in range(count):
             builder.sample(chain[0], chain=[IN_USER, *chain])
     return builder.write(directory)
+
+
+def add_stack(builder, period, *starts):
+    """The functions go from the outermost in."""
+    chain = [starts[-1], *(start + 1 for start in reversed(starts[:-1]))]
+    builder.sample(chain[0], period=period, chain=[IN_USER, *chain])
 
 
 def many_functions(directory, count, name, body="nop\n"):

@@ -14,6 +14,7 @@ from pages import (
     TAG,
     Document,
     across_page,
+    add_stack,
     compare_page,
     data_of,
     hostile_recording,
@@ -47,12 +48,12 @@ def quoted_at(excerpt, address):
     return row, line["text"]
 
 
-def stacks_of(flame):
+def stacks_of(flame, graph="top_down"):
     """Each frame's total, by the names down to it."""
     paths = []
-    for caller, name, _, _ in flame["frames"]:
+    for caller, name, _, _ in flame[graph]:
         paths.append((*(paths[caller] if caller >= 0 else ()), flame["names"][name]))
-    return {path: frame[2] for path, frame in zip(paths, flame["frames"])}
+    return {path: frame[2] for path, frame in zip(paths, flame[graph])}
 
 
 def test_the_page_stands_alone_and_forbids_the_network(tmp_path):
@@ -218,19 +219,26 @@ def test_many_stacks_of_long_names_are_pruned_to_fit(tmp_path):
     result = result_of(page)
     assert stacks_of(result["flame"])[f"{name}1", f"{name}0"] == 5000
     assert result["flame"]["total"] == 25000 and result["functions"][0]["name"] == f"{name}0"
-    assert "of 20001 stacks" in result["pruned"]["flame"]
+    graphs = stacks_of(result["flame"], "bottom_up")
+    named = sum(cost for path, cost in graphs.items() if len(path) == 1)
+    assert graphs[f"{name}0", f"{name}1"] == 5000
+    assert f"for all but {100 - named / 250:.1f}% of the cost" in result["pruned"]["flame"]
     assert f"first {len(result['functions'])} of" in result["pruned"]["functions"]
 
 
-def test_thin_frames_are_pruned_and_their_callers_keep_their_width(tmp_path):
+def test_the_widest_frames_are_kept_and_their_callers_keep_their_width(tmp_path):
     builder, starts, _ = many_functions(tmp_path, 1200, "f")
-    builder.sample(starts[1], period=10**6, chain=[IN_USER, starts[1], starts[0] + 1])
-    for start in starts[2:]:
-        builder.sample(start, period=10, chain=[IN_USER, start, starts[0] + 1])
+    for first, start in enumerate(starts):
+        add_stack(builder, 1 + first, start, *starts[:39])
     result = result_of(report_page(tmp_path, builder.write(tmp_path)))
-    assert stacks_of(result["flame"]) == {("f0",): 10**6 + 11980, ("f0", "f1"): 10**6}
-    assert "1.2% of the cost ends in a frame that is not drawn" in result["pruned"]["flame"]
-    assert "first 1000 of 1199 functions" in result["pruned"]["functions"]
+    stacks = stacks_of(result["flame"])
+    assert len(stacks) == 40000 and all(
+        cost == 1 + int(p[0][1:]) > 200 for p, cost in stacks.items()
+    )
+    assert (
+        f"{100 * sum(range(201)) / sum(range(1201)):.1f}% of the cost ends below"
+        in result["pruned"]["flame"]
+    )
 
 
 def test_a_huge_function_is_quoted_around_its_cost(tmp_path):

@@ -47,10 +47,11 @@ class Event:
 class Builder:
     """Records go into `records` in the order of the calls, whatever their times."""
 
-    def __init__(self, *events, order="<", attr_size=128, pmus=None, **facts):
+    def __init__(self, *events, order="<", attr_size=128, pmus=None, command=(), **facts):
         self.events = [Event(event) if isinstance(event, str) else event for event in events]
         self.events = self.events or [Event()]
         self.order, self.attr_size, self.pmus = order, attr_size, pmus or {}
+        self.command = command
         self.facts = {"machine": "x86_64"} | facts
         self.build_ids = {}
         self.records = []
@@ -178,6 +179,8 @@ class Builder:
             self.attr(event) + self.pack("I", 1) + self.string(event.name) + self.pack("Q", 100 + i)
             for i, event in enumerate(self.events)
         )
+        if self.command:
+            found[11] = self.pack("I", len(self.command)) + b"".join(map(self.string, self.command))
         if self.pmus:
             found[16] = self.pack("I", len(self.pmus)) + b"".join(
                 self.pack("I", kind) + self.string(name) for name, kind in self.pmus.items()

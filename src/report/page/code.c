@@ -21,16 +21,36 @@ static void write_costs(struct ws_json *json, const struct ws_excerpts *excerpts
 }
 
 /* Paths are long, so a line names its file by a position in `files`. */
-static void write_location(struct ws_json *json, struct ws_arena *arena, ws_strings *files,
-                           const char *file, int line)
+static double file_number(struct ws_arena *arena, ws_strings *files, const char *file)
 {
     size_t position = 0;
     while (position < files->count && strcmp(files->at[position], file) != 0)
         position++;
     if (position == files->count)
         WS_PUSH(arena, *files, file);
-    ws_json_number(json, "file", (double)position);
+    return (double)position;
+}
+
+static void write_location(struct ws_json *json, struct ws_arena *arena, ws_strings *files,
+                           const char *file, int line)
+{
+    ws_json_number(json, "file", file_number(arena, files, file));
     ws_json_number(json, "line", line);
+}
+
+static void write_inlining(struct ws_json *json, struct ws_arena *arena, ws_strings *files,
+                           const ws_source_lines *frames)
+{
+    ws_json_optional_string(json, "inlined", frames->at->function);
+    ws_json_open(json, "called_at", '[');
+    for (size_t i = 1; i < frames->count; i++) {
+        const struct ws_source_line *frame = &frames->at[i];
+        if (!frame->file || frame->line <= 0)
+            continue;
+        const double place[] = {file_number(arena, files, frame->file), frame->line};
+        ws_json_numbers(json, NULL, place, WS_LENGTH(place));
+    }
+    ws_json_close(json, ']');
 }
 
 static void write_instructions(struct ws_json *json, struct ws_arena *arena,
@@ -53,7 +73,7 @@ static void write_instructions(struct ws_json *json, struct ws_arena *arena,
         if (row->frames.count && row->frames.at->file && row->frames.at->line > 0)
             write_location(json, arena, files, row->frames.at->file, row->frames.at->line);
         if (row->frames.count > 1)
-            ws_json_optional_string(json, "inlined", row->frames.at->function);
+            write_inlining(json, arena, files, &row->frames);
         write_costs(json, excerpts, row->costs);
         ws_json_close(json, '}');
     }

@@ -1,135 +1,139 @@
-/*
- * Merges call stacks into a flame graph of their widest frames. The graph grows a level at a time,
- * so that the callees of a thin frame are never visited.
- */
-#include "base/order.h"
+/* Writes the flame graphs and the calls between functions, and says what they leave out. */
+#include "base/amounts.h"
 #include "report/page/parts.h"
+#include "report/page/stacks.h"
 
 enum {
+    /* For each graph, and for the calls. */
     MAX_FRAMES = 40000
 };
 
-struct frame {
-    struct {
-        /* The caller's position plus one; 0 at the root. */
-        uint32_t caller;
-        uint32_t name;
-    } key;
-    /* With all that it calls, and in itself. */
-    double total;
-    double self;
-    /* Its position in the output, once it is written. */
-    size_t position;
+struct flame_writer {
+    struct ws_json *json;
+    struct ws_page_stacks stacks;
+    /* The functions that something written refers to. */
+    ws_ints listed;
 };
 
-/* A stack that has more frames, and the last frame that it reached, as a `caller`. */
-struct open_stack {
-    uint32_t stack;
-    uint32_t frame;
-};
-
-struct flame_builder {
-    struct ws_arena scratch;
-    const struct ws_hotspots *hotspots;
-    /* Widths are periods, or samples if the event has no periods. */
-    bool by_samples;
-    double total;
-    double min_width;
-    WS_TABLE(struct frame) frames;
-    WS_VEC(struct open_stack) cursors;
-};
-
-static void builder_deinit(struct flame_builder *builder)
+static struct ws_frame_origin origin_of(const struct ws_hotspots *hotspots, size_t frame)
 {
-    ws_table_deinit(&builder->frames.table);
-    ws_arena_deinit(&builder->scratch);
+    return frame < hotspots->frame_origins.count ? hotspots->frame_origins.at[frame]
+                                                 : (struct ws_frame_origin){0};
 }
 
-static double weight_of(const struct flame_builder *builder, const struct ws_named_stack *stack)
+/* The page knows a function by its name and its module, whether or not it was inlined. */
+static void merge_namesakes(const struct ws_page_stacks *stacks)
 {
-    return (double)(builder->by_samples ? stack->cost.samples : stack->cost.period);
-}
-
-static void add_level(struct flame_builder *builder, size_t depth)
-{
-    size_t remaining = 0;
-    WS_EACH (cursor, builder->cursors) {
-        const struct ws_named_stack *stack = &builder->hotspots->stacks.at[cursor->stack];
-        if (cursor->frame && builder->frames.at[cursor->frame - 1].total < builder->min_width)
-            continue;
-        struct frame *frame =
-            WS_ROW(&builder->scratch, builder->frames, cursor->frame, stack->frames.at[depth]);
-        if (!frame)
-            continue;
-        frame->total += weight_of(builder, stack);
-        if (depth + 1 == stack->frames.count)
-            frame->self += weight_of(builder, stack);
-        else
-            builder->cursors.at[remaining++] = (struct open_stack){
-                .stack = cursor->stack, .frame = WS_POSITION(builder->frames, frame) + 1};
+    struct ws_arena *scratch = stacks->scratch;
+    const struct ws_hotspots *hotspots = stacks->hotspots;
+    ws_name_map first = {0};
+    for (size_t i = 0; i < hotspots->frame_names.count && !scratch->failed; i++) {
+        const struct ws_frame_origin origin = origin_of(hotspots, i);
+        const char *key = ws_format(scratch, "%s/%s", origin.module ? origin.module : "",
+                                    hotspots->frame_names.at[i]);
+        int position = ws_name_map_get(&first, key);
+        if (position < 0) {
+            position = (int)i;
+            ws_name_map_set(scratch, &first, key, position);
+            stacks->functions[i].always_inlined = true;
+        }
+        stacks->functions[i].same_as = (uint32_t)position;
+        stacks->functions[position].always_inlined &= origin.inlined;
     }
-    builder->cursors.count = remaining;
 }
 
-/* A caller sorts before its callees, as it is at least as wide and was made before them. */
-static int by_width(const void *left, const void *right)
+static double number_of(struct flame_writer *writer, uint32_t function)
 {
-    const struct frame *one = *(struct frame *const *)left;
-    const struct frame *other = *(struct frame *const *)right;
-    const int order = WS_COMPARE(other->total, one->total);
-    return order ? order : WS_COMPARE(one, other);
+    uint32_t *number = &writer->stacks.functions[function].number;
+    if (!*number && WS_APPEND(writer->stacks.scratch, writer->listed, (int)function))
+        *number = (uint32_t)writer->listed.count;
+    return (double)*number - 1;
 }
 
-static void write_widest(struct ws_json *json, struct ws_pruner *pruner,
-                         struct flame_builder *builder, size_t max_frames)
+static void write_graph(struct flame_writer *writer, const char *key,
+                        const struct ws_flame_graph *graph)
 {
-    const ws_strings *all_names = &builder->hotspots->frame_names;
-    WS_VEC(struct frame *) widest = {0};
-    WS_EACH (frame, builder->frames) {
-        if (frame->total >= builder->min_width)
-            WS_PUSH(&builder->scratch, widest, frame);
+    ws_json_open(writer->json, key, '[');
+    WS_EACH (frame, graph->frames) {
+        const double row[] = {(double)frame->key.parent - 1, number_of(writer, frame->key.function),
+                              frame->total, frame->self};
+        ws_json_numbers(writer->json, NULL, row, WS_LENGTH(row));
     }
-    WS_SORT(widest, by_width);
-    double thinnest = builder->min_width;
-    if (widest.count > max_frames) {
-        thinnest = widest.at[max_frames]->total;
-        widest.count = max_frames;
+    ws_json_close(writer->json, ']');
+}
+
+static void write_calls(struct flame_writer *writer, const ws_call_edges *calls, size_t limit)
+{
+    ws_json_open(writer->json, "calls", '[');
+    for (size_t i = 0; i < calls->count && i < limit; i++) {
+        const struct ws_call_edge *call = &calls->at[i];
+        const double caller = call->key.caller ? number_of(writer, call->key.caller - 1) : -1;
+        const double row[] = {caller, number_of(writer, call->key.callee), call->cost};
+        ws_json_numbers(writer->json, NULL, row, WS_LENGTH(row));
     }
-    /* For each of all the names, its position among those that are written, plus one. */
-    uint32_t *numbers = WS_NEW(&builder->scratch, uint32_t, all_names->count + 1);
-    if (!numbers || builder->scratch.failed)
-        return;
+    ws_json_close(writer->json, ']');
+}
+
+static void write_functions(struct flame_writer *writer)
+{
+    struct ws_arena *scratch = writer->stacks.scratch;
+    const struct ws_hotspots *hotspots = writer->stacks.hotspots;
     ws_strings names = {0};
-    double drawn = 0;
-    ws_json_open(json, "flame", '{');
-    ws_json_number(json, "total", builder->total);
-    ws_json_open(json, "frames", '[');
-    for (size_t i = 0; i < widest.count; i++) {
-        struct frame *frame = widest.at[i];
-        uint32_t *number = &numbers[frame->key.name];
-        if (!*number && WS_APPEND(&builder->scratch, names, all_names->at[frame->key.name]))
-            *number = (uint32_t)names.count;
-        const double caller =
-            frame->key.caller ? (double)builder->frames.at[frame->key.caller - 1].position : -1;
-        const double row[] = {caller, *number - 1, frame->total, frame->self};
-        ws_json_numbers(json, NULL, row, WS_LENGTH(row));
-        frame->position = i;
-        drawn += frame->self;
+    ws_strings modules = {0};
+    ws_interner module_numbers = {.table.arena = scratch};
+    ws_json_open(writer->json, "functions", '[');
+    WS_EACH (position, writer->listed) {
+        const struct ws_stack_function *function = &writer->stacks.functions[*position];
+        const char *module = origin_of(hotspots, (size_t)*position).module;
+        const double number =
+            module ? (double)ws_intern_text(scratch, &module_numbers, module) : -1;
+        if (module_numbers.count > modules.count)
+            WS_PUSH(scratch, modules, module);
+        const double row[] = {number, function->always_inlined, function->total, function->self};
+        ws_json_numbers(writer->json, NULL, row, WS_LENGTH(row));
+        WS_PUSH(scratch, names, hotspots->frame_names.at[*position]);
     }
-    ws_json_close(json, ']');
-    ws_json_strings(json, "names", &names);
-    ws_write_shown_names(json, &builder->scratch, &names);
-    ws_json_close(json, '}');
-    if (widest.count == builder->frames.count)
-        return;
-    const char *note = ws_format(
-        pruner->arena,
-        "The flame graph keeps the %zu widest frames of %zu stacks, and none under %.2g%% of the "
-        "whole. Their callers keep their width; %.1f%% of the cost ends in a frame that is not "
-        "drawn. `whystall report --folded` gives every stack.",
-        widest.count, builder->hotspots->stacks.count, 100 * thinnest / builder->total,
-        100 * (1 - drawn / builder->total));
-    ws_note_pruning(pruner, "flame", note);
+    ws_json_close(writer->json, ']');
+    ws_json_strings(writer->json, "modules", &modules);
+    ws_json_strings(writer->json, "names", &names);
+    ws_write_shown_names(writer->json, scratch, &names);
+}
+
+static const char *share_text(struct ws_arena *arena, const struct ws_page_stacks *stacks,
+                              double cost)
+{
+    const double percent = 100 * cost / stacks->total;
+    return ws_format(arena, percent < 1 ? "%.2g%%" : "%.1f%%", percent);
+}
+
+static void note_graphs(struct ws_pruner *pruner, const struct ws_page_stacks *stacks,
+                        const struct ws_flame_graph *top_down,
+                        const struct ws_flame_graph *bottom_up)
+{
+    struct ws_arena *arena = pruner->arena;
+    double cut_short = stacks->total;
+    double unnamed = stacks->total;
+    WS_EACH (frame, top_down->frames)
+        cut_short -= frame->self;
+    WS_EACH (frame, bottom_up->frames)
+        unnamed -= frame->key.parent ? 0 : frame->total;
+    const char *rest =
+        unnamed > 0 ? ws_concat(arena, "all but ", share_text(arena, stacks, unnamed)) : "all";
+    if (top_down->widest_left_out > 0)
+        ws_note_pruning(
+            pruner, "flame",
+            ws_format(arena,
+                      "The top-down flame graph keeps the %s widest frames, and %s of the cost "
+                      "ends below them. The bottom-up graph names the function for %s of the "
+                      "cost, and `whystall report --folded` gives every stack.",
+                      ws_grouped(arena, (double)top_down->frames.count),
+                      share_text(arena, stacks, cut_short), rest));
+    if (bottom_up->widest_left_out > 0)
+        ws_note_pruning(pruner, "bottom_up",
+                        ws_format(arena,
+                                  "The bottom-up flame graph names the function for %s of the "
+                                  "cost, and leaves out chains of callers that have %s or less.",
+                                  rest, share_text(arena, stacks, bottom_up->widest_left_out)));
 }
 
 void ws_write_flame(struct ws_json *json, struct ws_pruner *pruner,
@@ -137,22 +141,38 @@ void ws_write_flame(struct ws_json *json, struct ws_pruner *pruner,
 {
     if (!hotspots->stacks.count)
         return;
-    WS_CLEANUP(builder_deinit)
-    struct flame_builder builder = {.hotspots = hotspots,
-                                    .by_samples = !ws_column_event(hotspots, 0)->cost.period};
-    WS_RESERVE(&builder.scratch, builder.cursors, hotspots->stacks.count);
-    WS_EACH (stack, hotspots->stacks) {
-        if (!stack->frames.count || weight_of(&builder, stack) == 0)
-            continue;
-        builder.total += weight_of(&builder, stack);
-        WS_PUSH(&builder.scratch, builder.cursors,
-                (struct open_stack){.stack = (uint32_t)(stack - hotspots->stacks.at)});
-    }
-    const size_t max_frames = ws_pruned_limit(pruner, MAX_FRAMES);
-    builder.min_width = builder.total / (double)max_frames;
-    for (size_t depth = 0; builder.cursors.count; depth++)
-        add_level(&builder, depth);
-    if (builder.total > 0)
-        write_widest(json, pruner, &builder, max_frames);
-    json->failed |= builder.scratch.failed;
+    WS_SCOPED_ARENA(scratch);
+    struct flame_writer writer = {
+        .json = json,
+        .stacks = {.scratch = &scratch,
+                   .hotspots = hotspots,
+                   .by_samples = !ws_column_event(hotspots, 0)->cost.period,
+                   .functions = WS_NEW(&scratch, struct ws_stack_function,
+                                       hotspots->frame_names.count + 1)}};
+    const struct ws_page_stacks *stacks = &writer.stacks;
+    merge_namesakes(stacks);
+    WS_EACH (stack, hotspots->stacks)
+        writer.stacks.total += ws_stack_cost(stacks, stack);
+    json->failed |= scratch.failed;
+    if (scratch.failed || !(stacks->total > 0))
+        return;
+    const size_t limit = ws_pruned_limit(pruner, MAX_FRAMES);
+    const struct ws_flame_graph top_down = ws_build_flame_graph(stacks, false, limit);
+    const struct ws_flame_graph bottom_up = ws_build_flame_graph(stacks, true, limit);
+    const ws_call_edges calls = ws_sum_calls(stacks);
+    ws_json_open(json, "flame", '{');
+    ws_json_number(json, "total", stacks->total);
+    write_graph(&writer, "top_down", &top_down);
+    write_graph(&writer, "bottom_up", &bottom_up);
+    write_calls(&writer, &calls, limit);
+    write_functions(&writer);
+    ws_json_close(json, '}');
+    note_graphs(pruner, stacks, &top_down, &bottom_up);
+    if (calls.count > limit)
+        ws_note_pruning(pruner, "calls",
+                        ws_format(pruner->arena,
+                                  "The lists of callers and callees leave out calls that have %s "
+                                  "of the cost or less.",
+                                  share_text(pruner->arena, stacks, calls.at[limit].cost)));
+    json->failed |= scratch.failed;
 }

@@ -166,26 +166,51 @@ static void write_columns(struct ws_json *json, const char *key, const struct ws
     ws_json_close(json, ']');
 }
 
-static void write_places(struct ws_json *json, struct ws_arena *arena,
-                         const struct ws_result *result)
+static void write_heading(struct ws_json *json, struct ws_arena *arena,
+                          const struct ws_result *result)
 {
-    ws_json_open(json, "places", '[');
-    WS_EACH (place, result->places) {
-        ws_json_open(json, NULL, '{');
-        ws_json_string(json, "title", ws_place_title(arena, place));
-        ws_json_number(json, "percent", ws_json_rounded(place->percent));
-        ws_json_optional_string(json, "source", place->where.source);
-        ws_json_strings(json, "causes", &place->causes);
-        ws_json_optional_string(json, place->findings.count ? "fix" : "advice", place->advice);
-        ws_json_optional_string(json, "gain", ws_place_gain(arena, place));
-        ws_json_close(json, '}');
-    }
-    ws_json_close(json, ']');
+    const struct ws_run_info *run = &result->measurement->run;
+    const ws_strings facts = ws_headline_facts(arena, result);
+    ws_json_string(json, "measured_on", ws_measured_on(arena, result));
+    const char *command = ws_input_is_command(result->measurement) ? run->input : run->recorded_by;
+    ws_json_optional_string(json, "command", run->command ? run->command : command);
+    ws_json_strings(json, "facts",
+                    &(ws_strings){.at = facts.at + 1, .count = facts.count ? facts.count - 1 : 0});
+    ws_json_optional_string(json, "failure", ws_exit_warning(arena, run->exit));
+    ws_json_optional_string(json, "no_counters", ws_no_counters_line(arena, result->measurement));
+    const char *wall_time = ws_wall_time_sentence(arena, result);
+    ws_json_optional_string(json, "wall_time_words", wall_time);
+    ws_json_optional_string(json, "off_cpu", wall_time ? NULL : result->whole.off_cpu);
+    ws_json_optional_string(json, "model", run->model ? run->model->title : NULL);
+    ws_json_strings(json, "cautions", &result->cautions);
+}
+
+static void write_verdict_words(struct ws_json *json, struct ws_arena *arena,
+                                const struct ws_result *result)
+{
+    const struct ws_memory_answer *memory = &result->whole.memory;
     ws_json_bool(json, "tree_is_secondary", result->tree_is_secondary);
     ws_json_optional_string(json, "overall_advice", ws_overall_advice(result));
-    const struct ws_memory_answer *memory = &result->whole.memory;
     ws_json_optional_string(json, "memory_words",
                             ws_stall_level_sentence(memory->level, memory->limit));
+    ws_json_optional_string(json, "rival_words", ws_rivals_text(arena, &result->whole));
+    ws_json_open(json, "function_rival_words", '{');
+    for (size_t i = 0; result->hotspots && i < result->hotspots->functions.count; i++) {
+        const struct ws_topdown *topdown = result->hotspots->functions.at[i].topdown;
+        if (topdown && topdown->verdict.rivals.count)
+            ws_json_optional_string(json, ws_format(arena, "%zu", i),
+                                    ws_rivals_text(arena, topdown));
+    }
+    ws_json_close(json, '}');
+}
+
+/* A result that was saved from a recording has loads only if they were its subject. */
+static bool leads_with_loads(const struct ws_pruner *pruner, const struct ws_result *result)
+{
+    const struct ws_measurement *measurement = result->measurement;
+    const struct ws_load_report *loads = result->hotspots->loads;
+    return loads && !measurement->counts.groups.count &&
+           (loads->is_subject || pruner->loads_asked || !measurement->profile);
 }
 
 static void write_pruning_notes(struct ws_json *json, const struct ws_pruner *pruner)
@@ -202,18 +227,11 @@ static struct ws_result write_extras(struct ws_json *json, struct ws_pruner prun
 {
     struct ws_arena *arena = pruner.arena;
     const struct ws_result pruned = ws_prune_result(&pruner, result);
-    const ws_strings headline = ws_headline_facts(arena, result);
     ws_json_open(json, NULL, '{');
-    ws_json_strings(json, "headline", &headline);
-    ws_json_optional_string(json, "failure", ws_exit_warning(arena, result->measurement->run.exit));
-    ws_json_optional_string(json, "no_counters", ws_no_counters_line(arena, result->measurement));
-    const char *wall_time = ws_wall_time_sentence(arena, result);
-    ws_json_optional_string(json, "wall_time_words", wall_time);
-    ws_json_optional_string(json, "off_cpu", wall_time ? NULL : result->whole.off_cpu);
-    const struct ws_model_facts *model = result->measurement->run.model;
-    ws_json_optional_string(json, "model", model ? model->title : NULL);
-    ws_json_strings(json, "cautions", &result->cautions);
-    write_places(json, arena, result);
+    write_heading(json, arena, result);
+    write_verdict_words(json, arena, &pruned);
+    ws_write_places(json, arena, result);
+    ws_write_loop_words(json, arena, &result->loops);
     write_labels(json, arena, &pruned);
     write_formula_traces(json, &result->formula_trace);
     if (pruned.timeline.series.count)
@@ -224,6 +242,7 @@ static struct ws_result write_extras(struct ws_json *json, struct ws_pruner prun
         write_columns(json, "load_fields", ws_load_fields);
         ws_write_function_names(json, arena, pruned.hotspots);
         ws_write_flame(json, &pruner, result->hotspots);
+        ws_json_bool(json, "leads_with_loads", leads_with_loads(&pruner, result));
         if (pruned.hotspots->loads)
             write_load_words(json, arena, pruned.hotspots->loads);
     }
@@ -254,6 +273,12 @@ static void write_page(struct ws_json *json, const void *object, size_t size_div
     if (page->comparison)
         comparison = ws_prune_comparison(&pruner, page->comparison);
     comparison.results = results;
+    ws_json_open(json, "miss_ratios", '[');
+    WS_EACH (row, comparison.rows) {
+        if (ws_is_miss_ratio(row))
+            ws_json_string(json, NULL, row->name);
+    }
+    ws_json_close(json, ']');
     write_pruning_notes(json, &pruner);
     ws_json_close(json, '}');
     if (page->comparison)

@@ -32,6 +32,10 @@ void ws_note_pruning(struct ws_pruner *pruner, const char *part, const char *tex
 void ws_write_flame(struct ws_json *json, struct ws_pruner *pruner,
                     const struct ws_hotspots *hotspots);
 
+/* findings.c */
+void ws_write_places(struct ws_json *json, struct ws_arena *arena, const struct ws_result *result);
+void ws_write_loop_words(struct ws_json *json, struct ws_arena *arena, const ws_hot_loops *loops);
+
 /* code.c */
 void ws_write_excerpts(struct ws_json *json, struct ws_arena *arena,
                        const struct ws_excerpts *excerpts);

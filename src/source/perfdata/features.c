@@ -74,6 +74,18 @@ static void read_pmus(struct ws_recording *recording, struct ws_cursor *cursor)
     }
 }
 
+/* No figure depends on it, so a malformed one does not make the file damaged. */
+static void read_command_line(struct ws_recording *recording, struct ws_cursor *section)
+{
+    struct ws_cursor cursor = *section;
+    recording->command_line.count = 0;
+    for (uint32_t left = ws_take32(&cursor); left && !cursor.failed; left--) {
+        const char *word = take_string(recording, &cursor);
+        if (word)
+            WS_PUSH(&recording->arena, recording->command_line, word);
+    }
+}
+
 static void read_groups(struct ws_recording *recording, struct ws_cursor *cursor)
 {
     for (uint32_t left = ws_take32(cursor); left && !cursor->failed; left--) {
@@ -145,6 +157,7 @@ void ws_read_feature(struct ws_recording *recording, uint64_t feature, struct ws
     static reader *const readers[] = {
         [WS_FEATURE_BUILD_ID] = read_build_ids,
         [WS_FEATURE_NRCPUS] = read_cpu_count,
+        [WS_FEATURE_CMDLINE] = read_command_line,
         [WS_FEATURE_EVENT_DESC] = read_event_names,
         [WS_FEATURE_CPU_TOPOLOGY] = read_topology,
         [WS_FEATURE_PMU_MAPPINGS] = read_pmus,

@@ -101,6 +101,8 @@ struct ws_recording {
     const char *machine;
     const char *cpu_id;
     const char *cpu_description;
+    /* The recorder's own arguments. */
+    ws_strings command_line;
     int cpus;
     /* The copy of /proc/kallsyms that `perf record --kcore` keeps beside it, or NULL. */
     const char *kallsyms;

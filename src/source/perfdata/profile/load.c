@@ -1,5 +1,7 @@
 #include "source/perfdata/profile/load.h"
 
+#include "base/secrets.h"
+
 #include <math.h>
 
 static void recording_deinit(void *recording)
@@ -81,6 +83,9 @@ struct ws_error *ws_load_recording(struct ws_arena *arena, struct ws_catalog *ca
     ws_measurement_init(measurement, recording->name, source_of(*profile));
     measurement->profile = *profile;
     measurement->binaries = binaries;
+    ws_mask_arguments(arena, &recording->command_line);
+    if (recording->command_line.count)
+        measurement->run.recorded_by = ws_strings_join(arena, &recording->command_line, " ", " ");
     measurement->run.exit = recording->exit;
     measurement->run.elapsed = (*profile)->seconds;
     WS_PUSH(arena, measurement->counts.slice_ends, fmax((*profile)->seconds, 0));
