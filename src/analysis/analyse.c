@@ -166,7 +166,7 @@ static struct ws_error *analyse_counts(struct ws_arena *arena, struct ws_catalog
         describe_core(arena, choice, result);
         WS_TRY(analyse_type(arena, choice, window, result));
         if (type < saved->count)
-            ws_restore_saved(arena, choice->core, &saved->at[type], result);
+            WS_TRY(ws_restore_saved(arena, choice->core, &saved->at[type], result));
         WS_TRY(ws_answer_plain_counts(arena, catalog, choice, result));
         if (result->hotspots)
             ws_restore_hotspots(choice->core, result->hotspots);

@@ -1,6 +1,7 @@
 #include "analysis/restore.h"
 
 #include "base/text.h"
+#include "model/saved_parts.h"
 
 static void take_labels(const struct ws_core *core, const ws_metric_values *fresh,
                         ws_metric_values *metrics)
@@ -43,16 +44,9 @@ static void restore_topdown(const struct ws_core *core, const struct ws_topdown 
     fresh->impossible = false;
 }
 
-static void restore_topdowns(const struct ws_core *core, const ws_topdown_list *saved,
-                             ws_topdown_list *fresh)
-{
-    for (size_t i = 0; saved->count == fresh->count && i < saved->count; i++)
-        restore_topdown(core, &saved->at[i], &fresh->at[i]);
-}
-
 struct interval_restorer {
     const struct ws_core *core;
-    ws_topdown_list saved;
+    struct ws_saved_parts *saved;
     struct ws_intervals fresh;
 };
 
@@ -60,31 +54,38 @@ static struct ws_topdown restore_interval(void *source, struct ws_arena *arena, 
 {
     const struct interval_restorer *restorer = source;
     struct ws_topdown topdown = ws_interval_at(arena, &restorer->fresh, index);
-    restore_topdown(restorer->core, &restorer->saved.at[index], &topdown);
+    const struct ws_topdown saved =
+        restorer->saved->read(restorer->saved, arena, WS_SAVED_INTERVALS, index);
+    restore_topdown(restorer->core, &saved, &topdown);
     return topdown;
 }
 
-static void restore_intervals(struct ws_arena *arena, const struct ws_core *core,
-                              const ws_topdown_list *saved, struct ws_intervals *fresh)
+static struct ws_error *restore_parts(struct ws_arena *arena, const struct ws_core *core,
+                                      struct ws_saved_parts *saved, struct ws_result *fresh)
 {
-    struct interval_restorer *restorer =
-        WS_CLONE(arena, (struct interval_restorer){.core = core, .saved = *saved, .fresh = *fresh});
-    if (restorer && saved->count == fresh->count)
-        *fresh = (struct ws_intervals){
-            .count = fresh->count, .evaluate = restore_interval, .source = restorer};
+    WS_TRY(saved->open(saved));
+    const size_t scopes = saved->counts[WS_SAVED_SCOPES];
+    for (size_t i = 0; scopes == fresh->scopes.count && i < scopes; i++) {
+        const struct ws_topdown scope = saved->read(saved, arena, WS_SAVED_SCOPES, i);
+        restore_topdown(core, &scope, &fresh->scopes.at[i]);
+    }
+    struct interval_restorer *restorer = WS_CLONE(
+        arena, (struct interval_restorer){.core = core, .saved = saved, .fresh = fresh->intervals});
+    if (restorer && saved->counts[WS_SAVED_INTERVALS] == fresh->intervals.count)
+        fresh->intervals = (struct ws_intervals){
+            .count = fresh->intervals.count, .evaluate = restore_interval, .source = restorer};
+    return NULL;
 }
 
-void ws_restore_saved(struct ws_arena *arena, const struct ws_core *core,
-                      const struct ws_result *saved, struct ws_result *fresh)
+struct ws_error *ws_restore_saved(struct ws_arena *arena, const struct ws_core *core,
+                                  const struct ws_result *saved, struct ws_result *fresh)
 {
     bool lacks_catalog = saved && saved->catalogs.count && !fresh->catalogs.count;
     bool lacks_the_rest = saved && ws_topdown_known_nodes(&saved->whole) &&
                           !ws_topdown_known_nodes(&fresh->whole) && !fresh->whole.impossible;
     if (!lacks_catalog && !lacks_the_rest)
-        return;
+        return NULL;
     restore_topdown(core, &saved->whole, &fresh->whole);
-    restore_intervals(arena, core, &saved->saved_intervals, &fresh->intervals);
-    restore_topdowns(core, &saved->scopes, &fresh->scopes);
     if (!fresh->title || !ws_strcaseeq(fresh->core, saved->core))
         fresh->title = saved->cpu;
     fresh->cpu = saved->cpu;
@@ -92,4 +93,5 @@ void ws_restore_saved(struct ws_arena *arena, const struct ws_core *core,
     fresh->candidates = saved->candidates;
     fresh->catalogs = saved->catalogs;
     fresh->warnings = saved->warnings;
+    return saved->saved_parts ? restore_parts(arena, core, saved->saved_parts, fresh) : NULL;
 }

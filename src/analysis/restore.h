@@ -8,8 +8,8 @@
  * A saved result is analysed again from its counts. If its catalog, its core or its counts are
  * missing, this puts the saved values in `fresh` instead.
  */
-void ws_restore_saved(struct ws_arena *arena, const struct ws_core *core,
-                      const struct ws_result *saved, struct ws_result *fresh);
+struct ws_error *ws_restore_saved(struct ws_arena *arena, const struct ws_core *core,
+                                  const struct ws_result *saved, struct ws_result *fresh);
 
 /* Restores the labels of the saved trees' nodes and metrics, which JSON does not keep. */
 void ws_restore_hotspots(const struct ws_core *core, const struct ws_hotspots *hotspots);

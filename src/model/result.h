@@ -223,9 +223,9 @@ struct ws_result {
     /* NULL unless the counts were imported, and give no verdict from slots. */
     struct ws_plain_answer *plain_answer;
     struct ws_intervals intervals;
-    /* Only a result that was read from a file has these, and it has no `intervals`. */
-    ws_topdown_list saved_intervals;
     ws_topdown_list scopes;
+    /* A result that was read from a file has these in the place of those two; or NULL. */
+    struct ws_saved_parts *saved_parts;
     /* One for each region of the counts. */
     WS_VEC(struct ws_region_result) regions;
     /* NULL without samples. */

@@ -1,5 +1,6 @@
 """What the end-to-end tests share: the built programs, and the ways to run them."""
 
+import gzip
 import json
 import os
 import signal
@@ -24,6 +25,9 @@ SANITIZED = CACHE.exists() and "WHYSTALL_SANITIZE:BOOL=ON" in CACHE.read_text()
 # From the user's locale, catalogs and calibration.
 APART = {"LC_ALL": "C", "XDG_DATA_HOME": "/nonexistent", "WHYSTALL_CATALOG": ""}
 APART["XDG_CACHE_HOME"] = str(BUILD / "tests" / "cache")
+SLOT_KINDS = """light heavy fetch_latency fetch_bandwidth mispredicts clears core stores tlb l1
+    l2 l3 dram_latency dram_bandwidth""".split()
+NO_SLOTS = {f"slots.{kind}": 0 for kind in SLOT_KINDS}
 
 # A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -116,6 +120,13 @@ def listing(what, *arguments, **options):
 def report(text, *arguments):
     """The results for a capture."""
     return json.loads(whystall("report", "--json", *arguments, "-", stdin=text).stdout)["results"]
+
+
+def released(name):
+    """The text of a result that the last release saved."""
+    (file,) = (FIXTURES / "released").glob(f"{name}.json*")
+    data = file.read_bytes()
+    return (gzip.decompress(data) if file.suffix == ".gz" else data).decode()
 
 
 def error_line(*arguments, status=2, **options):

@@ -14,7 +14,7 @@ from recordings import BASE, CALLCHAIN, USUAL, Builder, Event
 pytestmark = pytest.mark.sweep
 SANITIZED = b"__asan_init" in WHYSTALL.read_bytes()
 COUNTS = "1000 cycles\n900 instructions\n"
-GROUP = {"enabled": 10, "running": 10, "counts": {"cycles": 1000, "instructions": 900}}
+GROUP = {"events": [{"name": "cycles"}, {"name": "instructions"}], "readings": [[9, 9, 1000, 900]]}
 
 
 def cap():
@@ -101,7 +101,9 @@ def sampled(count):
     none = ("branch_entries", "empty_entries", "mispredicted_entries", "lost", "throttled")
     events = [{"name": f"e{i}", **counts} for i in range(count)]
     samples = {"events": events, "records": count, **dict.fromkeys(none, 0)}
-    return saved(samples=samples, functions=[{"name": "f", "samples": 1, "period": 1}])
+    cost = {"samples": 1, "period": 1}
+    function = {"name": "f", **cost, "events": {f"e{i}": cost for i in range(count)}}
+    return saved(samples=samples, functions=[function])
 
 
 def core_types(count):

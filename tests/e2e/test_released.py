@@ -1,11 +1,10 @@
 """The files that a released version wrote still open whole. See fixtures/released/README.md."""
 
 import csv
-import gzip
 import json
 
 import pytest
-from conftest import FIXTURES, percents, report, whystall
+from conftest import FIXTURES, percents, released, report, whystall
 from guilty import MIXES
 from machines.workload import LEVEL_1
 from pages import Document
@@ -37,15 +36,8 @@ RESULTS = {
 RECORDINGS = ["stacks.data", "topdown.data"]
 
 
-def stored(name):
-    plain = RELEASED / f"{name}.json"
-    if plain.exists():
-        return plain.read_bytes()
-    return gzip.decompress((RELEASED / f"{name}.json.gz").read_bytes())
-
-
 def open_saved(directory, name, *arguments):
-    (directory / f"{name}.json").write_bytes(stored(name))
+    (directory / f"{name}.json").write_text(released(name))
     command = ["compare", "--fail-if", "cycles>+50%"] if name == "compared" else ["report"]
     return whystall(*command, *arguments, f"{name}.json", cwd=directory).stdout
 
@@ -72,7 +64,7 @@ def test_every_stored_result_is_tested():
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_result_is_written_again_whole(tmp_path, name):
     again = json.loads(open_saved(tmp_path, name, "--json"))
-    assert list(losses(json.loads(stored(name)), again)) == []
+    assert list(losses(json.loads(released(name)), again)) == []
 
 
 @pytest.mark.parametrize("name", RESULTS)
@@ -95,7 +87,7 @@ def test_regions_render(tmp_path):
 
 def test_two_ranks_merge_as_they_did():
     merged = whystall("report", "--json", "rank-0.json", "rank-1.json", cwd=RELEASED).stdout
-    assert list(losses(json.loads(stored("ranks-merged")), json.loads(merged))) == []
+    assert list(losses(json.loads(released("ranks-merged")), json.loads(merged))) == []
 
 
 def recorded(name):
@@ -205,3 +197,18 @@ def test_a_core_file_s_events_keep_their_encodings():
     assert "UNWANTED" not in listed and "DROPPED" not in listed
     line = whystall("plan", *CATALOG, "--cpu", "demo-hybrid").stdout
     assert "cpu_core/event=0xc2,umask=0x02/" in line and "cpu_atom/event=0xc2,umask=0x02/" in line
+
+
+def reversed_keys(pairs):
+    return dict(reversed(pairs))
+
+
+@pytest.mark.parametrize("name", ["simulated", "run-trees", "stat-hybrid", "compared"])
+def test_the_order_of_keys_does_not_matter(name):
+    text = released(name)
+    texts = [
+        text,
+        json.dumps(json.loads(text), sort_keys=True),
+        json.dumps(json.loads(text, object_pairs_hook=reversed_keys)),
+    ]
+    assert len({whystall("report", "--json", "-", stdin=each).stdout for each in texts}) == 1

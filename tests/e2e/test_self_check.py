@@ -8,7 +8,7 @@ import re
 
 import pytest
 from binaries import build
-from conftest import BUILD, whystall
+from conftest import BUILD, NO_SLOTS, whystall
 from host import may_trace, permits_perf_events
 
 pytestmark = pytest.mark.skipif(
@@ -198,7 +198,7 @@ def test_the_gap_is_unexplained_in_every_format(long_loop):
 def test_the_gap_comes_out_of_the_loops_own_causes(long_loop):
     """The chain is core bound, so a gap that is all retiring must leave that alone."""
     before = result_of(reported(long_loop, "--json", explained_percent=100))["nodes"]
-    gap = {"explained_percent": 50, "percent": 4, "slots": {"slots.light": 100}}
+    gap = {"explained_percent": 50, "percent": 4, "slots": NO_SLOTS | {"slots.light": 100}}
     result = result_of(reported(long_loop, "--json", **gap))
     change = {name: result["nodes"][name]["percent"] - before[name]["percent"] for name in LEVEL_1}
     assert change == pytest.approx(dict.fromkeys(LEVEL_1, 0) | {"retiring": -2}, abs=0.05)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from benchmarked import MIXES, PROGRAM, loop_of, miswired, script
 from binaries import tool
-from conftest import FIXTURES, ROOT, WHYSTALL, error_line, run, whystall
+from conftest import FIXTURES, NO_SLOTS, ROOT, WHYSTALL, error_line, run, whystall
 from machines import (
     Mix,
     Phase,
@@ -284,6 +284,7 @@ def modelled(document, factor=1.0, misread=()):
         trial["nodes"] = MIXES[dict(misread).get(name, name)].shares()
         trial["loop"] = {"seconds": 0.5, "percent": 98, "measured_ns": 1, "model_ns": factor}
         trial["loop"] |= {"explained_percent": percent, "low": percent - 5, "high": percent + 5}
+        trial["loop"]["slots"] = NO_SLOTS
     return document
 
 

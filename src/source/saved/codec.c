@@ -1,10 +1,12 @@
 #include "source/saved/codec.h"
 
+#include "base/order.h"
 #include "base/statistics.h"
 #include "base/text.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 
 void ws_codec_require(struct ws_codec *codec, bool valid, const char *key)
 {
@@ -96,10 +98,7 @@ void ws_codec_number(struct ws_codec *codec, const char *key, double *number, do
     const struct ws_json_value *value = ws_codec_member(codec, key, WS_JSON_NUMBER);
     *number = value ? ws_json_as_number(value) : unknown;
     /* In the place of a number that was lost, a default would be shown as a figure. */
-    struct ws_json_value *object = codec->objects[codec->depth];
-    const bool lost = object && !isnan(unknown) &&
-                      !(flags & (WS_OMIT | WS_NULLABLE | WS_HAS_DEFAULT)) &&
-                      !ws_json_member(object, key);
+    const bool lost = !isnan(unknown) && !(flags & (WS_OMIT | WS_NULLABLE | WS_HAS_DEFAULT));
     ws_codec_require(codec, value ? !isnan(*number) : !lost && !(flags & WS_REQUIRED), key);
 }
 
@@ -247,6 +246,7 @@ struct ws_codec_list ws_codec_begin_list(struct ws_codec *codec, const char *key
     struct ws_codec_list list = {.key = key};
     if (ws_codec_reads(codec)) {
         list.array = ws_codec_member(codec, key, WS_JSON_ARRAY);
+        ws_codec_require(codec, list.array || !(flags & WS_REQUIRED), key);
         if (!(flags & WS_UNBOUNDED))
             ws_codec_limit(codec, ws_json_count(list.array), WS_MAX_SAVED_NAMES, key);
         allocate(codec, vec, codec->bad_key ? 0 : ws_json_count(list.array));
@@ -273,6 +273,18 @@ bool ws_codec_next(struct ws_codec *codec, struct ws_codec_list *list)
     return true;
 }
 
+static int by_definition(const void *left, const void *right, void *context)
+{
+    const struct ws_core *core = ((const struct ws_codec *)context)->core;
+    const char *one = *(const char *const *)left;
+    const char *other = *(const char *const *)right;
+    /* A name that the core lacks is at -1, which as an unsigned number comes last. */
+    const int order = core ? WS_COMPARE((unsigned)ws_core_position(core, one),
+                                        (unsigned)ws_core_position(core, other))
+                           : 0;
+    return order ? order : strcmp(one, other);
+}
+
 void ws_codec_open_map(struct ws_codec *codec, const char *key, struct ws_codec_vec vec,
                        unsigned flags)
 {
@@ -282,10 +294,12 @@ void ws_codec_open_map(struct ws_codec *codec, const char *key, struct ws_codec_
     struct ws_json_value *object = codec->objects[codec->depth];
     if (!(flags & WS_UNBOUNDED))
         ws_codec_limit(codec, ws_json_count(object), WS_MAX_SAVED_NAMES, key);
-    char *element = allocate(codec, vec, codec->bad_key ? 0 : ws_json_count(object));
-    for (size_t i = 0; element && i < *vec.count; i++) {
+    char *elements = allocate(codec, vec, codec->bad_key ? 0 : ws_json_count(object));
+    if (!elements)
+        return;
+    for (size_t i = 0; i < *vec.count; i++) {
         const char *name = ws_copy(codec->arena, object->children[i].key);
-        memcpy(element, &name, sizeof(name));
-        element += vec.element_size;
+        memcpy(elements + i * vec.element_size, &name, sizeof(name));
     }
+    qsort_r(elements, *vec.count, vec.element_size, by_definition, codec);
 }

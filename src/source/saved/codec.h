@@ -8,6 +8,7 @@
 #include "base/json_writer.h"
 #include "base/tristate.h"
 #include "base/unit.h"
+#include "catalog/core.h"
 #include "model/counts.h"
 #include "model/field.h"
 #include "source/saved/json_tree.h"
@@ -23,6 +24,8 @@ enum {
 struct ws_codec {
     struct ws_arena *arena;
     struct ws_json *writer;
+    /* When reading, it orders nodes and metrics, since JSON objects have no order. */
+    const struct ws_core *core;
     /* The open objects, outermost first. One that the document lacks is NULL. */
     struct ws_json_value *objects[WS_MAX_CODEC_DEPTH];
     int depth;
@@ -139,7 +142,8 @@ bool ws_codec_next(struct ws_codec *codec, struct ws_codec_list *list);
 
 /*
  * Opens an object that has a member for each element, under the element's name. When reading, the
- * elements are made, with only their names set. The name is an element's first member.
+ * elements are made, with only their names set, in the order of the codec's core and then of the
+ * alphabet. The name is an element's first member.
  */
 void ws_codec_open_map(struct ws_codec *codec, const char *key, struct ws_codec_vec vec,
                        unsigned flags);

@@ -8,8 +8,10 @@ static void describe_counters(struct ws_codec *codec, struct ws_group *group)
     if (ws_codec_reads(codec)) {
         group->type = shared ? WS_NO_TYPE : 0;
         group->untimed = !ws_codec_has(codec, "enabled", false);
+        ws_codec_require(codec, !group->untimed || !ws_codec_has(codec, "running", false),
+                         "enabled");
     }
-    WS_CODEC_EACH (counter, codec, "events", group->counters, WS_UNBOUNDED) {
+    WS_CODEC_EACH (counter, codec, "events", group->counters, WS_ALWAYS) {
         ws_codec_string(codec, "name", &counter->name, WS_REQUIRED);
         ws_codec_string(codec, "unit", &counter->unit, WS_OMIT);
         WS_CODEC_ENUM(codec, "state", counter->state, ws_event_state_names, WS_OMIT);
@@ -38,6 +40,12 @@ static void describe_sums(struct ws_codec *codec, struct ws_group *group, double
     ws_codec_close(codec);
 }
 
+static bool has_sum(const struct ws_group *group, size_t counter, const double *sums)
+{
+    return group->counters.at[counter].state == WS_EVENT_COUNTED &&
+           (sums[WS_RUNNING] > 0 || sums[WS_ENABLED] <= 0);
+}
+
 static void write_sums(struct ws_codec *codec, struct ws_group *group, struct ws_window whole)
 {
     double *sums = WS_NEW(codec->arena, double, WS_FIRST_COUNT + group->counters.count);
@@ -49,9 +57,9 @@ static void write_sums(struct ws_codec *codec, struct ws_group *group, struct ws
     for (size_t i = 0; i < group->counters.count; i++) {
         const struct ws_counter *counter = &group->counters.at[i];
         const double raw = ws_group_sum(group, i, whole).raw;
-        const bool counted =
-            counter->state == WS_EVENT_COUNTED && (times.running > 0 || times.enabled <= 0);
-        sums[WS_FIRST_COUNT + i] = !counted ? NAN : counter->unit ? raw : round(raw);
+        sums[WS_FIRST_COUNT + i] = !has_sum(group, i, sums) ? NAN
+                                   : counter->unit          ? raw
+                                                            : round(raw);
     }
     describe_sums(codec, group, sums);
 }
@@ -67,14 +75,25 @@ static void read_sums(struct ws_codec *codec, struct ws_group *group, int runs)
     if (!sums)
         return;
     describe_sums(codec, group, sums);
+    for (size_t i = 0; i < group->counters.count; i++) {
+        const double sum = sums[WS_FIRST_COUNT + i];
+        ws_codec_require(codec, !isnan(sum) || !has_sum(group, i, sums), "counts");
+        ws_codec_require(codec,
+                         !(sum > 0) || !group->untimed ||
+                             ws_codec_has(codec, "running_percent", true) || sums[WS_RUNNING] > 0,
+                         "running_percent");
+    }
     for (size_t i = 0; i < WS_FIRST_COUNT + group->counters.count; i++) {
         sums[i] = isnan(sums[i]) ? 0 : sums[i] / fmax(runs, 1);
         ws_codec_require(codec, sums[i] >= 0, i < WS_FIRST_COUNT ? "groups" : "counts");
     }
 }
 
-static void describe_readings(struct ws_codec *codec, struct ws_group *group, size_t scopes)
+static void describe_readings(struct ws_codec *codec, struct ws_group *group,
+                              const struct ws_counts *counts)
 {
+    const size_t scopes = counts->scopes.count;
+    const size_t size = WS_FIRST_COUNT + group->counters.count;
     ws_codec_bool(codec, "readings_are_scaled", &group->prescaled, WS_OMIT);
     const struct ws_json_value *readings = ws_codec_member(codec, "readings", WS_JSON_ARRAY);
     ws_codec_require(codec, ws_json_count(readings) <= (scopes ? scopes : 1), "readings");
@@ -85,8 +104,8 @@ static void describe_readings(struct ws_codec *codec, struct ws_group *group, si
     WS_EACH (series, group->series) {
         ws_codec_numbers(codec, NULL,
                          ws_json_element(readings, (size_t)(series - group->series.at)), series);
-        ws_codec_require(codec, series->count % (WS_FIRST_COUNT + group->counters.count) == 0,
-                         "readings");
+        ws_codec_require(codec, series->count % size == 0, "readings");
+        ws_codec_require(codec, series->count / size <= counts->slice_ends.count, "slice_ends");
     }
     if (!ws_codec_reads(codec))
         ws_json_close(codec->writer, ']');
@@ -94,20 +113,41 @@ static void describe_readings(struct ws_codec *codec, struct ws_group *group, si
 
 void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts)
 {
-    WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_UNBOUNDED) {
+    WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_ALWAYS) {
         if (!ws_codec_reads(codec))
             write_sums(codec, group, ws_counts_whole(counts));
         describe_counters(codec, group);
-        if (ws_codec_has(codec, "readings", true))
-            describe_readings(codec, group, counts->scopes.count);
-        else
-            read_sums(codec, group, 1);
+        if (ws_codec_has(codec, "readings", true)) {
+            describe_readings(codec, group, counts);
+            continue;
+        }
+        /* The sums would be shown as the first part's, and the other parts as 0. */
+        ws_codec_require(codec, counts->slice_ends.count <= 1 && counts->scopes.count <= 1,
+                         "readings");
+        read_sums(codec, group, 1);
     }
+}
+
+bool ws_read_without_readings(struct ws_codec *codec, struct ws_counts *counts)
+{
+    struct ws_json_value *group =
+        ws_json_element(ws_codec_member(codec, "groups", WS_JSON_ARRAY), 0);
+    const struct ws_json_value *readings = ws_json_member(group, "readings");
+    const size_t slices = counts->slice_ends.count;
+    if (!group || (readings && readings->type != WS_JSON_NULL) || counts->reported.count ||
+        !slices || (slices == 1 && counts->scopes.count <= 1))
+        return false;
+    const int runs = counts->slicing == WS_SLICES_RUNS ? (int)slices : 1;
+    const double end = counts->slice_ends.at[slices - 1] / runs;
+    *counts = (struct ws_counts){.start = counts->start};
+    WS_PUSH(codec->arena, counts->slice_ends, end);
+    ws_read_group_sums(codec, runs, counts);
+    return true;
 }
 
 void ws_read_group_sums(struct ws_codec *codec, int runs, struct ws_counts *counts)
 {
-    WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_UNBOUNDED) {
+    WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_ALWAYS) {
         describe_counters(codec, group);
         read_sums(codec, group, runs);
     }
@@ -115,7 +155,7 @@ void ws_read_group_sums(struct ws_codec *codec, int runs, struct ws_counts *coun
 
 void ws_write_group_sums(struct ws_codec *codec, struct ws_counts *counts)
 {
-    WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_UNBOUNDED) {
+    WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_ALWAYS) {
         write_sums(codec, group, ws_counts_whole(counts));
         bool counts_name_all = ws_group_sum(group, 0, ws_counts_whole(counts)).running > 0;
         WS_EACH (counter, group->counters)

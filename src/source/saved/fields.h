@@ -9,6 +9,8 @@
  * read belongs to core type 0, unless it is shared.
  */
 void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts);
+/* Reads them as the whole run, with no intervals or scopes, if those have lost their readings. */
+bool ws_read_without_readings(struct ws_codec *codec, struct ws_counts *counts);
 /* Reads them as the single reading of a mean run, for a rank that is only to be added to others. */
 void ws_read_group_sums(struct ws_codec *codec, int runs, struct ws_counts *counts);
 void ws_write_group_sums(struct ws_codec *codec, struct ws_counts *counts);

@@ -170,7 +170,8 @@ void ws_describe_loads(struct ws_codec *codec, struct ws_load_report **report)
     ws_codec_size(codec, "lines_left_out", &tables->hidden_lines, WS_OMIT);
     ws_codec_strings(codec, "notes", &tables->notes, WS_OMIT);
     ws_codec_close(codec);
-    if (ws_codec_reads(codec) || tables->stores.basis) {
+    if (ws_codec_has(codec, "stores", tables->stores.basis) ||
+        ws_codec_has(codec, "store_summary", false)) {
         describe_load_table(codec, "stores", "store_summary", &tables->stores);
         ws_codec_close(codec);
     }

@@ -19,7 +19,7 @@ void ws_json_document_deinit(struct ws_json_document *document)
 struct ws_error *ws_json_outcome(const struct ws_json_document *document, const char *name,
                                  struct ws_error *error)
 {
-    if (!document->lost_batch)
+    if (!document->changed)
         return error;
     ws_error_destroy(error);
     WS_TRY(ws_arena_error(&document->batch_arena));
@@ -74,7 +74,7 @@ static struct ws_json_value *batched_element(struct ws_json_batches *batches, si
         ws_arena_deinit(&document->batch_arena);
         document->batch = part;
         document->elements = ws_json_parse_batch(&document->batch_arena, document->file, part);
-        document->lost_batch |= !document->elements;
+        document->changed |= !document->elements;
     }
     return document->elements ? &document->elements[position - batches->first] : NULL;
 }

@@ -58,8 +58,8 @@ struct ws_json_document {
     const char *problem;
     /* Where in the file it ends, or is damaged. */
     uint64_t end;
-    /* A batch could not be read again, as memory ran out or the file changed. */
-    bool lost_batch;
+    /* A part could not be read again, as the file has changed or memory ran out. */
+    bool changed;
 
     int file;
     struct ws_arena arena;
@@ -70,7 +70,7 @@ struct ws_json_document {
 };
 
 void ws_json_document_deinit(struct ws_json_document *document);
-/* Returns the error of reading the document, or the loss of a batch in its place. */
+/* Returns the error of reading the document; or, if the file has changed, that in its place. */
 struct ws_error *ws_json_outcome(const struct ws_json_document *document, const char *name,
                                  struct ws_error *error);
 /* The line on which the document ends or is damaged, counted from 1. */

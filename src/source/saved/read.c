@@ -1,6 +1,7 @@
 /* Finds saved results in text, and joins the results of each input into one measurement. */
 #include "source/limits.h"
 #include "source/saved/json_parser.h"
+#include "source/saved/parts.h"
 #include "source/saved/result_fields.h"
 #include "source/saved/saved.h"
 #include "source/saved/search.h"
@@ -14,7 +15,7 @@ enum {
 
 struct saved_reader {
     struct ws_arena *arena;
-    const struct ws_catalog *catalog;
+    struct ws_catalog *catalog;
     const struct ws_input *input;
     const char *name;
     struct ws_saved_options options;
@@ -23,17 +24,22 @@ struct saved_reader {
     uint64_t offset;
     bool in_other_text;
     size_t results;
+    /* Its file is NULL until a result needs it. */
+    struct ws_result_place place;
 };
 
 /* Every result of an input repeats the shared groups, so only the first one's are kept. */
-static void add_counts(struct ws_arena *arena, const struct ws_counts *part, int type,
+static void add_counts(struct ws_codec *codec, const struct ws_counts *part, int type,
                        struct ws_counts *all)
 {
+    struct ws_arena *arena = codec->arena;
     if (type <= 0)
         *all = (struct ws_counts){.scopes = part->scopes,
                                   .slicing = part->slicing,
                                   .start = part->start,
                                   .slice_ends = part->slice_ends};
+    ws_codec_require(codec, part->scopes.count == all->scopes.count, "scopes");
+    ws_codec_require(codec, part->slice_ends.count == all->slice_ends.count, "slice_ends");
     WS_EACH (group, part->groups) {
         if (group->type != WS_NO_TYPE)
             group->type = type;
@@ -59,9 +65,7 @@ static void add_regions(struct ws_codec *codec, const struct ws_saved_result *sa
             region->parent = region->parent->parent;
         if (type <= 0 && !WS_APPEND(codec->arena, measurement->regions, region))
             return;
-        struct ws_counts *all = &measurement->regions.at[i]->counts;
-        ws_codec_require(codec, part.scopes.count == all->scopes.count, "regions");
-        add_counts(codec->arena, &part, type, all);
+        add_counts(codec, &part, type, &measurement->regions.at[i]->counts);
     }
 }
 
@@ -86,10 +90,26 @@ static struct ws_dataset *dataset_for(struct saved_reader *reader, size_t first,
                                                          .warnings = saved->warnings}});
 }
 
-static void add_result(struct saved_reader *reader, struct ws_codec *codec, size_t first,
-                       bool is_rank)
+/* For a result that is read whole: the core that orders its nodes, and where its parts are. */
+static struct ws_error *prepare_result(struct saved_reader *reader, struct ws_codec *codec,
+                                       struct ws_saved_parts **parts)
 {
-    struct ws_saved_result saved = {0};
+    const char *name = ws_json_as_string(ws_json_member(codec->objects[0], "core"));
+    const struct ws_core_file *file = name ? ws_catalog_file(reader->catalog, name) : NULL;
+    WS_TRY(
+        ws_catalog_core(reader->catalog, file && !file->parts.count ? name : NULL, &codec->core));
+    if (!ws_has_saved_parts(codec))
+        return NULL;
+    if (!reader->place.file)
+        WS_TRY(ws_keep_saved_file(reader->arena, reader->input, &reader->place.file));
+    *parts = ws_locate_saved_parts(codec, reader->place);
+    return NULL;
+}
+
+static void add_result(struct saved_reader *reader, struct ws_codec *codec, size_t first,
+                       bool is_rank, struct ws_saved_parts *parts)
+{
+    struct ws_saved_result saved = {.result.saved_parts = parts};
     if (is_rank)
         ws_read_rank_sums(codec, &saved);
     else
@@ -105,7 +125,7 @@ static void add_result(struct saved_reader *reader, struct ws_codec *codec, size
         WS_PUSH(reader->arena, measurement->types, saved.type);
     if (measurement->run.ranks)
         WS_PUSH(reader->arena, measurement->run.ranks->types, saved.ranks);
-    add_counts(reader->arena, &saved.counts, type, &measurement->counts);
+    add_counts(codec, &saved.counts, type, &measurement->counts);
     add_regions(codec, &saved, type, measurement);
     dataset->is_rank = is_rank;
     if (!is_rank && WS_APPEND(reader->arena, dataset->saved, saved.result))
@@ -137,14 +157,12 @@ static struct ws_error *read_results(struct saved_reader *reader, struct ws_json
             return ws_error_input("%s mixes ranks with other results; give --no-merge", name);
         ws_codec_require(&codec, codec.objects[0] && codec.objects[0]->type == WS_JSON_OBJECT,
                          "results");
-        add_result(reader, &codec, first, as_rank);
-        if (codec.exceeded)
-            return ws_error_input("%s: result %zu has more than %zu \"%s\"; save it again", name,
-                                  i + 1, codec.exceeded, codec.bad_key);
-        if (codec.bad_key)
-            return ws_error_input("%s: result %zu has a bad \"%s\"; save it again", name, i + 1,
-                                  codec.bad_key);
-        WS_TRY(ws_arena_error(reader->arena));
+        reader->place.position = i;
+        struct ws_saved_parts *parts = NULL;
+        if (!as_rank)
+            WS_TRY(prepare_result(reader, &codec, &parts));
+        add_result(reader, &codec, first, as_rank, parts);
+        WS_TRY(ws_result_error(&codec, name, i));
     }
     return NULL;
 }
@@ -162,6 +180,7 @@ static struct ws_error *next_document(struct saved_reader *reader,
             return ws_error_not_text(reader->input);
         if (found == WS_FOUND_BINARY || found == WS_FOUND_NOTHING)
             return NULL;
+        reader->place.offset = reader->offset;
         WS_TRY(ws_json_parse(reader->input->file, reader->offset, document));
         if (!document->root && found == WS_FOUND_DOCUMENT)
             return ws_error_input("%s:%" PRIu64 ": damaged JSON (%s); save the result again",
@@ -187,7 +206,7 @@ static struct ws_error *count_the_rest(struct saved_reader reader)
 }
 
 /* Documents may follow one another, as from `cat` or from several runs with one standard error. */
-struct ws_error *ws_read_saved(struct ws_arena *arena, const struct ws_catalog *catalog,
+struct ws_error *ws_read_saved(struct ws_arena *arena, struct ws_catalog *catalog,
                                const struct ws_input *input, struct ws_saved_options options,
                                ws_datasets *datasets)
 {

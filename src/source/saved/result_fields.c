@@ -30,7 +30,7 @@ static void describe_identity(struct ws_codec *codec, struct ws_saved_result *sa
     saved->run.input = ws_mask_command(codec->arena, saved->run.input);
 }
 
-static void describe_breakdown(struct ws_codec *codec, struct ws_topdown *topdown)
+static void write_breakdown(struct ws_codec *codec, struct ws_topdown *topdown)
 {
     if (topdown->scope)
         ws_codec_put_string(codec, "name", topdown->scope, WS_ALWAYS);
@@ -40,12 +40,6 @@ static void describe_breakdown(struct ws_codec *codec, struct ws_topdown *topdow
     ws_describe_totals(codec, topdown);
 }
 
-static void describe_breakdowns(struct ws_codec *codec, const char *key, ws_topdown_list *list)
-{
-    WS_CODEC_EACH (topdown, codec, key, *list, WS_OMIT | WS_UNBOUNDED)
-        describe_breakdown(codec, topdown);
-}
-
 static void write_intervals(struct ws_codec *codec, const struct ws_intervals *intervals)
 {
     ws_json_open(codec->writer, "intervals", '[');
@@ -53,10 +47,18 @@ static void write_intervals(struct ws_codec *codec, const struct ws_intervals *i
         WS_SCRATCH_ARENA(scratch, codec->arena);
         struct ws_topdown interval = ws_interval_at(&scratch, intervals, i);
         ws_codec_open(codec, NULL);
-        describe_breakdown(codec, &interval);
+        write_breakdown(codec, &interval);
         ws_codec_close(codec);
     }
     ws_json_close(codec->writer, ']');
+}
+
+static void write_breakdowns(struct ws_codec *codec, struct ws_result *result)
+{
+    if (result->intervals.count)
+        write_intervals(codec, &result->intervals);
+    WS_CODEC_EACH (scope, codec, "scopes", result->scopes, WS_OMIT)
+        write_breakdown(codec, scope);
 }
 
 static void describe_region_time(struct ws_codec *codec, struct ws_region_time *time)
@@ -120,15 +122,15 @@ static void describe_regions(struct ws_codec *codec, struct ws_saved_result *sav
                              region->depth <= max_depth && region->depth < WS_MAX_REGION_DEPTH &&
                              saved->regions.count <= WS_MAX_REGIONS,
                          "regions");
-        for (int slice = 0; !found && !codec->bad_key && slice < slices; slice++)
-            WS_PUSH(codec->arena, region->counts.slice_ends, 0);
+        if (!found && !codec->bad_key &&
+            WS_RESERVE(codec->arena, region->counts.slice_ends, (size_t)slices))
+            region->counts.slice_ends.count = (size_t)slices;
         ws_describe_groups(codec, &region->counts);
     }
 }
 
 static void describe_slices(struct ws_codec *codec, struct ws_counts *counts)
 {
-    WS_CODEC_ENUM(codec, "slicing", counts->slicing, ws_slicing_names, WS_ALWAYS);
     ws_codec_number(codec, "start", &counts->start, 0, WS_HAS_DEFAULT);
     ws_codec_numbers(codec, "slice_ends", ws_codec_member(codec, "slice_ends", WS_JSON_ARRAY),
                      &counts->slice_ends);
@@ -148,12 +150,19 @@ static void describe_measurement(struct ws_codec *codec, struct ws_saved_result 
     ws_codec_open(codec, "measurement");
     ws_codec_int(codec, "core_type", &saved->result.type, 0, WS_HAS_DEFAULT);
     ws_describe_run(codec, &saved->run);
+    WS_CODEC_ENUM(codec, "slicing", saved->counts.slicing, ws_slicing_names, WS_ALWAYS);
     if (with_slices)
         describe_slices(codec, &saved->counts);
-    /* Without their number, the sum of several runs would be shown as one run. */
+    /* Without either, the sum of several runs would be shown as one run. */
     ws_codec_require(codec,
                      saved->counts.slicing != WS_SLICES_RUNS || ws_codec_has(codec, "runs", true),
                      "runs");
+    ws_codec_require(codec,
+                     saved->run.runs <= 1 || saved->counts.slice_ends.count <= 1 ||
+                         ws_codec_has(codec, "slicing", true),
+                     "slicing");
+    if (!with_slices)
+        saved->counts.slicing = WS_SLICES_INTERNAL;
     ws_codec_strings(codec, "warnings", &saved->warnings, WS_OMIT);
     ws_codec_close(codec);
     if (ws_codec_reads(codec) && !saved->counts.slice_ends.count)
@@ -177,22 +186,32 @@ void ws_describe_result(struct ws_codec *codec, struct ws_saved_result *saved)
     if (ws_codec_reads(codec) && result->hotspots && ws_codec_has_topdown(codec) &&
         (result->hotspots->whole = WS_NEW(codec->arena, struct ws_topdown, 1)))
         *result->hotspots->whole = result->whole;
-    if (ws_codec_reads(codec))
-        describe_breakdowns(codec, "intervals", &result->saved_intervals);
-    else if (result->intervals.count)
-        write_intervals(codec, &result->intervals);
-    describe_breakdowns(codec, "scopes", &result->scopes);
+    if (!ws_codec_reads(codec))
+        write_breakdowns(codec, result);
     describe_regions(codec, saved);
     ws_codec_strings(codec, "warnings", &result->warnings, WS_OMIT);
     describe_measurement(codec, saved, true);
-    ws_describe_groups(codec, &saved->counts);
+    if (!ws_codec_reads(codec) || !ws_read_without_readings(codec, &saved->counts))
+        ws_describe_groups(codec, &saved->counts);
     ws_describe_profile(codec, &result->portable_profile);
 }
 
 void ws_read_rank_sums(struct ws_codec *codec, struct ws_saved_result *saved)
 {
     describe_identity(codec, saved);
+    ws_codec_require(codec, ws_codec_has(codec, "measurement", true), "measurement");
     describe_measurement(codec, saved, false);
     ws_read_group_sums(codec, saved->run.runs, &saved->counts);
     saved->run.regions_dropped = ws_codec_has(codec, "regions", false);
+}
+
+struct ws_error *ws_result_error(const struct ws_codec *codec, const char *name, size_t position)
+{
+    if (codec->exceeded)
+        return ws_error_input("%s: result %zu has more than %zu \"%s\"; save it again", name,
+                              position + 1, codec->exceeded, codec->bad_key);
+    if (codec->bad_key)
+        return ws_error_input("%s: result %zu has a bad \"%s\"; save it again", name, position + 1,
+                              codec->bad_key);
+    return ws_arena_error(codec->arena);
 }

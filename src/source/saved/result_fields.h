@@ -19,3 +19,5 @@ struct ws_saved_result {
 void ws_describe_result(struct ws_codec *codec, struct ws_saved_result *saved);
 /* Reads only what is needed to add a rank of a job to the others. */
 void ws_read_rank_sums(struct ws_codec *codec, struct ws_saved_result *saved);
+/* What was wrong with the result at this position of the named file, or NULL. */
+struct ws_error *ws_result_error(const struct ws_codec *codec, const char *name, size_t position);

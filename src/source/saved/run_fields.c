@@ -81,8 +81,7 @@ void ws_describe_loop_pace(struct ws_codec *codec, struct ws_checked_loop *loop)
     ws_codec_number(codec, "high", &loop->high, 0, needed);
     ws_codec_open(codec, "slots");
     for (size_t kind = 0; kind < WS_SLOT_KINDS; kind++)
-        ws_codec_number(codec, ws_simulated_event_names[kind], &loop->slots[kind], 0,
-                        WS_ROUNDED | WS_HAS_DEFAULT);
+        ws_codec_number(codec, ws_simulated_event_names[kind], &loop->slots[kind], 0, WS_ROUNDED);
     ws_codec_close(codec);
 }
 
@@ -94,7 +93,7 @@ static void describe_self_check(struct ws_codec *codec, ws_checked_loops *loops)
     ws_codec_open(codec, "self_check");
     ws_codec_number(codec, "percent", &percent, 0, WS_ROUNDED);
     ws_codec_number(codec, "explained_percent", &explained, NAN, WS_NULLABLE | WS_ROUNDED);
-    WS_CODEC_EACH (loop, codec, "loops", *loops, WS_ALWAYS) {
+    WS_CODEC_EACH (loop, codec, "loops", *loops, WS_REQUIRED) {
         ws_codec_string(codec, "function", &loop->function, WS_NULLABLE);
         ws_codec_string(codec, "module", &loop->module, WS_NULLABLE);
         ws_codec_hex(codec, "address", &loop->address, WS_ALWAYS);
@@ -129,8 +128,8 @@ void ws_describe_runahead(struct ws_codec *codec, struct ws_run_info *run)
     describe_pauses(codec, "pauses", &runahead->pauses);
     if (ws_codec_has(codec, "timer_pauses", runahead->timer_pauses.count > 0))
         describe_pauses(codec, "timer_pauses", &runahead->timer_pauses);
-    ws_codec_number(codec, "effective_windows", &runahead->effective_windows, 0, WS_ALWAYS);
-    ws_codec_number(codec, "dispersion", &runahead->dispersion, 0, WS_ALWAYS);
+    ws_codec_number(codec, "effective_windows", &runahead->effective_windows, NAN, WS_ALWAYS);
+    ws_codec_number(codec, "dispersion", &runahead->dispersion, NAN, WS_ALWAYS);
     describe_self_check(codec, &runahead->checked_loops);
     ws_codec_close(codec);
 }

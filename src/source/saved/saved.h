@@ -28,6 +28,6 @@ struct ws_saved_options {
  * Adds each input of the saved results in a seekable text, which may have a program's output before
  * and between them. It adds nothing if there are none.
  */
-struct ws_error *ws_read_saved(struct ws_arena *arena, const struct ws_catalog *catalog,
+struct ws_error *ws_read_saved(struct ws_arena *arena, struct ws_catalog *catalog,
                                const struct ws_input *input, struct ws_saved_options options,
                                ws_datasets *datasets);

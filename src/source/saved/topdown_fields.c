@@ -27,6 +27,46 @@ static void describe_quality(struct ws_codec *codec, struct ws_metric_value *met
         metric->reason = "it was saved without a value";
 }
 
+struct tree_order {
+    const ws_metric_values *nodes;
+    /* For each node, its parent or NULL. */
+    const struct ws_metric_value **parents;
+    /* The nodes so far, each followed by its subtree. */
+    ws_metric_values ordered;
+};
+
+static void add_subtree(struct tree_order *order, struct ws_metric_value *node, int level)
+{
+    node->level = level;
+    order->ordered.at[order->ordered.count++] = *node;
+    for (size_t i = 0; level < MAX_LEVEL && i < order->nodes->count; i++) {
+        if (order->parents[i] == node && !order->nodes->at[i].level)
+            add_subtree(order, &order->nodes->at[i], level + 1);
+    }
+}
+
+/* Sets the levels. A node whose ancestors form a circle, or are too many, goes to level 1. */
+static void order_as_tree(struct ws_arena *arena, ws_metric_values *nodes)
+{
+    WS_SCRATCH_ARENA(scratch, arena);
+    struct tree_order order = {
+        .nodes = nodes, .parents = WS_NEW(&scratch, const struct ws_metric_value *, nodes->count)};
+    if (!order.parents || !WS_RESERVE(&scratch, order.ordered, nodes->count))
+        return;
+    for (size_t i = 0; i < nodes->count; i++)
+        order.parents[i] =
+            nodes->at[i].parent ? ws_metric_values_find(nodes, nodes->at[i].parent) : NULL;
+    for (size_t i = 0; i < nodes->count; i++) {
+        if (!order.parents[i])
+            add_subtree(&order, &nodes->at[i], 1);
+    }
+    WS_EACH (node, *nodes) {
+        if (!node->level)
+            add_subtree(&order, node, 1);
+    }
+    memcpy(nodes->at, order.ordered.at, nodes->count * sizeof(*nodes->at));
+}
+
 static void describe_nodes(struct ws_codec *codec, ws_metric_values *nodes)
 {
     ws_codec_open_map(codec, "nodes", WS_CODEC_VEC(*nodes), WS_ALWAYS);
@@ -36,14 +76,10 @@ static void describe_nodes(struct ws_codec *codec, ws_metric_values *nodes)
         describe_quality(codec, node);
         ws_codec_string(codec, "parent", &node->parent, WS_OMIT);
         ws_codec_close(codec);
-        if (!ws_codec_reads(codec))
-            continue;
-        const ws_metric_values earlier = {.at = nodes->at, .count = (size_t)(node - nodes->at)};
-        const struct ws_metric_value *parent =
-            node->parent ? ws_metric_values_find(&earlier, node->parent) : NULL;
-        node->level = parent && parent->level < MAX_LEVEL ? parent->level + 1 : 1;
     }
     ws_codec_close(codec);
+    if (ws_codec_reads(codec) && nodes->count)
+        order_as_tree(codec->arena, nodes);
 }
 
 static void describe_metrics(struct ws_codec *codec, ws_metric_values *metrics)
