@@ -20,6 +20,9 @@ struct ws_cfi {
     bool debug_frame_tried;
     bool of_go;
     WS_TABLE(struct cached_cfi_row) cache;
+    /* A program has only some hundreds of different rows, which then stay in the CPU's cache. */
+    ws_interner lists;
+    ws_interner rows;
 };
 
 static void keep_expression(struct ws_arena *arena, const Dwarf_Op *ops, size_t count,
@@ -46,7 +49,7 @@ static struct ws_cfi_rule cfa_rule(struct ws_arena *arena, const Dwarf_Op *ops, 
 {
     if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < WS_FRAME_REGISTERS)
         return (struct ws_cfi_rule){
-            .kind = WS_CFI_REGISTER, .base = (uint8_t)ops[0].number, .offset = ops[0].number2};
+            .kind = WS_CFI_REGISTER, .base = (uint16_t)ops[0].number, .offset = ops[0].number2};
     struct ws_cfi_rule rule = {.kind = WS_CFI_VAL_EXPRESSION};
     keep_expression(arena, ops, count, &rule);
     return rule;
@@ -61,7 +64,7 @@ static struct ws_cfi_rule register_rule(struct ws_arena *arena, const Dwarf_Op *
     if (count == 1 && ops[0].atom == DW_OP_regx)
         return (struct ws_cfi_rule){.kind = ops[0].number < WS_FRAME_REGISTERS ? WS_CFI_REGISTER
                                                                                : WS_CFI_UNDEFINED,
-                                    .base = (uint8_t)ops[0].number};
+                                    .base = (uint16_t)ops[0].number};
     bool is_value = ops[count - 1].atom == DW_OP_stack_value;
     struct ws_cfi_rule rule = {.kind = is_value ? WS_CFI_VAL_EXPRESSION : WS_CFI_EXPRESSION};
     keep_expression(arena, ops, count - is_value, &rule);
@@ -75,23 +78,31 @@ static int register_count(enum ws_architecture architecture)
     return architecture == WS_ARCH_X86 ? 9 : 17;
 }
 
+/* Returns the one copy of these bytes, or NULL. */
+static const void *intern(struct ws_arena *arena, ws_interner *interner, const void *bytes,
+                          size_t size)
+{
+    const uint32_t number = ws_intern(arena, interner, bytes, size);
+    return arena->failed ? NULL : interner->at[number].bytes;
+}
+
 /*
  * A register without a rule is taken to keep its value, as the compilers' own unwinders take it.
  * libdw calls some of those undefined, among them x86's rbx.
  */
-static struct ws_cfi_row *translate(struct ws_binary *binary, Dwarf_Frame *frame)
+static const struct ws_cfi_row *translate(struct ws_binary *binary, Dwarf_Frame *frame, bool of_go)
 {
     struct ws_arena *arena = &binary->symbols->arena;
-    struct ws_cfi_row *row = WS_NEW(arena, struct ws_cfi_row, 1);
+    struct ws_cfi_row row = {.of_go = of_go};
     Dwarf_Op *ops = NULL;
     size_t count = 0;
-    int return_register = row ? ws_libdw.dwarf_frame_info(frame, NULL, NULL, &row->signal) : -1;
+    int return_register = ws_libdw.dwarf_frame_info(frame, NULL, NULL, &row.signal);
     int registers = register_count(ws_binary_architecture(binary));
     if (return_register < 0 || return_register >= registers ||
         ws_libdw.dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
         return NULL;
-    row->cfa = cfa_rule(arena, ops, count);
-    row->return_register = (uint8_t)return_register;
+    row.cfa = cfa_rule(arena, ops, count);
+    row.return_register = (uint8_t)return_register;
 
     struct ws_cfi_rule changes[WS_FRAME_REGISTERS];
     for (int number = 0; number < registers; number++) {
@@ -99,22 +110,19 @@ static struct ws_cfi_row *translate(struct ws_binary *binary, Dwarf_Frame *frame
         struct ws_cfi_rule change = {.kind = WS_CFI_UNDEFINED};
         if (ws_libdw.dwarf_frame_register(frame, number, room, &ops, &count) == 0) {
             if (!count && ops && number == return_register)
-                row->outermost = true;
+                row.outermost = true;
             if (!count)
                 continue;
             change = register_rule(arena, ops, count);
         }
-        change.target = (uint8_t)number;
+        change.target = (uint16_t)number;
         /* The unwinder always sets the stack pointer to the CFA, so that rule is left out. */
         if (change.kind != WS_CFI_VAL_EXPRESSION || change.operation_count != 1 ||
             change.operations[0].code != DW_OP_call_frame_cfa)
-            changes[row->change_count++] = change;
+            changes[row.change_count++] = change;
     }
-    struct ws_cfi_rule *kept = WS_NEW(arena, struct ws_cfi_rule, row->change_count);
-    if (!kept)
-        return NULL;
-    row->changes = memcpy(kept, changes, row->change_count * sizeof(*kept));
-    return row;
+    row.changes = intern(arena, &binary->cfi->lists, changes, row.change_count * sizeof(*changes));
+    return intern(arena, &binary->cfi->rows, &row, sizeof(row));
 }
 
 static const struct ws_cfi_row *row_from(struct ws_binary *binary, Dwarf_CFI *table,
@@ -123,9 +131,8 @@ static const struct ws_cfi_row *row_from(struct ws_binary *binary, Dwarf_CFI *ta
     Dwarf_Frame *frame = NULL;
     if (!table || ws_libdw.dwarf_cfi_addrframe(table, address, &frame) != 0)
         return NULL;
-    struct ws_cfi_row *row = translate(binary, frame);
-    if (row)
-        row->of_go = binary->cfi->of_go && table == binary->cfi->debug_frame;
+    const struct ws_cfi_row *row =
+        translate(binary, frame, binary->cfi->of_go && table == binary->cfi->debug_frame);
     free(frame);
     return row;
 }
@@ -153,7 +160,8 @@ __attribute__((noinline)) static const struct ws_cfi_row *add_row(struct ws_bina
     if (!binary->cfi) {
         if (!(binary->cfi = WS_NEW(arena, struct ws_cfi, 1)))
             return NULL;
-        binary->cfi->cache.table.arena = arena;
+        binary->cfi->cache.table.arena = binary->cfi->lists.table.arena =
+            binary->cfi->rows.table.arena = arena;
         ws_binary_locate(binary);
         binary->cfi->of_go = ws_image_section(binary->image, ".go.buildinfo");
         if (binary->image && !ws_image_lacks_code(binary->image))

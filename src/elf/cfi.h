@@ -26,10 +26,11 @@ enum ws_cfi_rule_kind {
     WS_CFI_UNDEFINED,
 };
 
+/* Rules and rows are compared as bytes, so they have no padding. */
 struct ws_cfi_rule {
     enum ws_cfi_rule_kind kind;
-    uint8_t target;
-    uint8_t base;
+    uint16_t target;
+    uint16_t base;
     uint64_t offset;
     const struct ws_dwarf_op *operations;
     size_t operation_count;
@@ -40,7 +41,7 @@ struct ws_cfi_row {
     struct ws_cfi_rule cfa;
     /* The registers that do not keep their values. */
     const struct ws_cfi_rule *changes;
-    size_t change_count;
+    uint32_t change_count;
     uint8_t return_register;
     /* There is no caller. */
     bool outermost;

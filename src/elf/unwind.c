@@ -46,6 +46,93 @@ static void load_registers(struct walk *walk)
         set_register(&walk->state, convention->stack_pointer, value);
 }
 
+/* The lock is held for less time than it takes to sleep and wake, so this spins for a while. */
+static pthread_mutex_t *take_lock(const struct walk *walk)
+{
+    enum {
+        MAX_TRIES = 2000
+    };
+    pthread_mutex_t *lock = walk->request->lock;
+    for (int tries = 0; lock && pthread_mutex_trylock(lock) != 0; tries++) {
+        if (tries == MAX_TRIES) {
+            pthread_mutex_lock(lock);
+            break;
+        }
+    }
+    return lock;
+}
+
+static void release_lock(pthread_mutex_t **lock)
+{
+    if (*lock)
+        pthread_mutex_unlock(*lock);
+}
+
+/* Holds the request's lock until the end of the scope. */
+#define HOLD_LOCK(walk) \
+    WS_CLEANUP(release_lock) __attribute__((unused)) pthread_mutex_t *held_lock = take_lock(walk)
+
+static bool is_go_root(struct code_place place)
+{
+    static const char *const roots[] = {"runtime.goexit", "runtime.mstart", "runtime.mcall",
+                                        "runtime.rt0_go"};
+    const struct ws_symbol *function = ws_function_at(place);
+    for (size_t i = 0; function && i < WS_LENGTH(roots); i++) {
+        const char *rest = ws_skip_prefix(function->name, roots[i]);
+        if (rest && (!*rest || *rest == '.'))
+            return true;
+    }
+    return false;
+}
+
+static void look_up_site(struct walk *walk, uint64_t address, struct ws_unwind_site *site)
+{
+    HOLD_LOCK(walk);
+    const struct code_place place = ws_code_place(walk, address);
+    *site = (struct ws_unwind_site){.binary = place.binary,
+                                    .offset = place.offset,
+                                    .architecture = WS_ARCH_OTHER,
+                                    .known = true};
+    if (!place.binary)
+        return;
+    site->row = ws_cfi_row_at(place.binary, place.offset);
+    site->architecture = ws_binary_architecture(place.binary);
+    site->in_go = site->row ? site->row->of_go : ws_cfi_is_of_go(place.binary);
+    site->outermost = (site->in_go && is_go_root(place)) || (site->row && site->row->outermost);
+}
+
+/* It is valid until the next call. */
+static inline const struct ws_unwind_site *site_at(struct walk *walk, uint64_t address)
+{
+    const struct ws_unwind_request *request = walk->request;
+    struct ws_unwind_site *site = request->site ? request->site(request->context, address) : NULL;
+    if (site && site->known)
+        return site;
+    site = site ? site : &walk->uncached;
+    look_up_site(walk, address, site);
+    return site;
+}
+
+uint64_t ws_plain_address(const struct walk *walk, uint64_t address)
+{
+    if (walk->architecture == WS_ARCH_ARM)
+        return address & ~UINT64_C(1);
+    if (walk->architecture != WS_ARCH_ARM64)
+        return address;
+    /* The stack lies at the top of the address space, so it shows how wide that is. */
+    const int widths[] = {39, 42, 47};
+    const uint64_t widest = address & ((UINT64_C(1) << 48) - 1);
+    for (size_t i = 0; i < WS_LENGTH(widths); i++) {
+        const uint64_t plain = address & ((UINT64_C(1) << widths[i]) - 1);
+        if (plain == widest || walk->state.stack_address >> widths[i])
+            continue;
+        HOLD_LOCK(walk);
+        if (ws_code_place(walk, plain).binary)
+            return plain;
+    }
+    return widest;
+}
+
 static bool recover(const struct ws_frame_state *state, const struct ws_cfi_rule *rule,
                     uint64_t frame, uint64_t *value)
 {
@@ -89,7 +176,10 @@ static enum step step_by_cfi(struct walk *walk, const struct ws_cfi_row *row)
     uint32_t lost = 0;
     for (size_t i = 0; i < row->change_count; i++) {
         const struct ws_cfi_rule *change = &row->changes[i];
-        if (recover(state, change, frame, &values[change->target]))
+        uint64_t *value = &values[change->target];
+        /* The usual rule is tested here, since recover() is too large to be inlined. */
+        if (change->kind == WS_CFI_OFFSET ? ws_frame_read(state, frame + change->offset, value)
+                                          : recover(state, change, frame, value))
             recovered |= UINT32_C(1) << change->target;
         else if (!was_popped(walk, change, frame))
             lost |= UINT32_C(1) << change->target;
@@ -125,27 +215,15 @@ static bool go_has_frame_record(const struct walk *walk)
             (recover(&walk->state, &walk->row->cfa, 0, &frame) && record == frame - 16));
 }
 
-static bool is_outermost(const struct walk *walk)
-{
-    static const char *const go_roots[] = {"runtime.goexit", "runtime.mstart", "runtime.mcall",
-                                           "runtime.rt0_go"};
-    const struct ws_symbol *function = walk->in_go ? ws_function_at(walk->code) : NULL;
-    for (size_t i = 0; function && i < WS_LENGTH(go_roots); i++) {
-        const char *rest = ws_skip_prefix(function->name, go_roots[i]);
-        if (rest && (!*rest || *rest == '.'))
-            return true;
-    }
-    return walk->row && walk->row->outermost;
-}
-
 static void enter_frame(struct walk *walk)
 {
-    walk->callee = walk->code;
     /* A call may be the last instruction of its function. */
-    walk->code = ws_code_place(walk, walk->pc - !walk->interrupted);
-    struct ws_binary *binary = walk->code.binary;
-    walk->row = binary ? ws_cfi_row_at(binary, walk->code.offset) : NULL;
-    walk->in_go = binary && (walk->row ? walk->row->of_go : ws_cfi_is_of_go(binary));
+    const struct ws_unwind_site *site = site_at(walk, walk->pc - !walk->interrupted);
+    walk->callee = walk->code;
+    walk->code = (struct code_place){.binary = site->binary, .offset = site->offset};
+    walk->row = site->row;
+    walk->in_go = site->in_go;
+    walk->outermost = site->outermost;
     walk->by_frame_pointer = !walk->row || (walk->in_go && walk->architecture == WS_ARCH_X86_64 &&
                                             go_has_frame_record(walk));
 }
@@ -153,20 +231,23 @@ static void enter_frame(struct walk *walk)
 static enum step step(struct walk *walk)
 {
     const struct ws_cfi_row *row = walk->row;
-    if (is_outermost(walk))
+    if (walk->outermost)
         return STEP_OUTERMOST;
     if (!walk->code.binary && !walk->interrupted)
         return STEP_STUCK;
+    uint64_t unused = 0;
+    const bool by_rule =
+        !walk->by_frame_pointer && (row->cfa.kind != WS_CFI_REGISTER ||
+                                    ws_frame_register(&walk->state, row->cfa.base, &unused));
+    if (by_rule && !row->signal)
+        return step_by_cfi(walk, row);
+    HOLD_LOCK(walk);
     if (walk->architecture == WS_ARCH_ARM64 && (!row || row->signal) &&
         ws_is_arm64_signal_return(walk))
         return ws_step_over_arm64_signal(walk);
     if (!row)
         return ws_step_without_rule(walk);
-    uint64_t unused = 0;
-    const bool lacks_base = row->cfa.kind == WS_CFI_REGISTER &&
-                            !ws_frame_register(&walk->state, row->cfa.base, &unused);
-    return walk->by_frame_pointer || lacks_base ? ws_step_by_frame_pointer(walk)
-                                                : step_by_cfi(walk, row);
+    return by_rule ? step_by_cfi(walk, row) : ws_step_by_frame_pointer(walk);
 }
 
 /* Whether the frame pointer points to the caller's frame pointer and the return address. */
@@ -214,22 +295,20 @@ static void follow_chain(struct walk *walk, uint64_t *addresses, size_t max_coun
          at++) {
         walk->pc = ws_plain_address(walk, ws_load64(request->chain + at * sizeof(uint64_t)));
         walk->interrupted = false;
+        HOLD_LOCK(walk);
         if (!ws_could_return_to(walk, walk->pc))
             return;
         addresses[unwound->count++] = walk->pc;
         enter_frame(walk);
-        unwound->complete = is_outermost(walk);
+        unwound->complete = walk->outermost;
     }
 }
 
 /* A 32-bit program on a 64-bit kernel is recognised by its binary. */
-static enum ws_architecture architecture_at(const struct ws_unwind_request *request,
-                                            enum ws_architecture usual, uint64_t pc)
+static enum ws_architecture architecture_at(struct walk *walk, enum ws_architecture usual)
 {
-    uint64_t offset = 0;
-    struct ws_binary *binary =
-        pc <= UINT32_MAX ? request->locate(request->context, pc, &offset) : NULL;
-    enum ws_architecture found = binary ? ws_binary_architecture(binary) : WS_ARCH_OTHER;
+    const enum ws_architecture found =
+        walk->pc <= UINT32_MAX ? site_at(walk, walk->pc)->architecture : WS_ARCH_OTHER;
     return found == WS_ARCH_X86 || found == WS_ARCH_ARM ? found : usual;
 }
 
@@ -247,7 +326,7 @@ struct ws_unwound ws_unwind(const struct ws_unwind_request *request, uint64_t *a
     if (!max_count || architecture == WS_ARCH_OTHER ||
         !sampled_register(request, has_wide_pc ? 32 : CONVENTIONS[architecture].perf_pc, &walk.pc))
         return unwound;
-    walk.architecture = architecture_at(request, architecture, walk.pc);
+    walk.architecture = architecture_at(&walk, architecture);
     walk.convention = &CONVENTIONS[walk.architecture];
     load_registers(&walk);
     walk.state.stack = request->stack;

@@ -3,6 +3,20 @@
 
 #include "elf/symbols.h"
 
+#include <pthread.h>
+
+/* What unwinding has learnt about one address of code. Start with it zeroed. */
+struct ws_unwind_site {
+    /* NULL if nothing is mapped there. */
+    struct ws_binary *binary;
+    uint64_t offset;
+    const struct ws_cfi_row *row;
+    enum ws_architecture architecture;
+    bool known;
+    bool in_go;
+    bool outermost;
+};
+
 struct ws_unwind_request {
     /* The machine's, and whether the task is a 32-bit one on it. */
     enum ws_architecture architecture;
@@ -20,7 +34,16 @@ struct ws_unwind_request {
     bool as_return_addresses;
     /* The binary at a run-time address, and the offset in it; or NULL. */
     struct ws_binary *(*locate)(void *context, uint64_t address, uint64_t *offset);
+    /* Optional: the caller's place for the site at an address, valid until the next call; or NULL.
+     */
+    struct ws_unwind_site *(*site)(void *context, uint64_t address);
     void *context;
+    /*
+     * Optional: a recursive mutex, which is held while `locate` runs or a binary is used. Once the
+     * sites are known, a stack with frame rules throughout needs neither, so threads can unwind
+     * side by side.
+     */
+    pthread_mutex_t *lock;
 };
 
 struct ws_unwound {

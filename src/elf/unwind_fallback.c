@@ -12,24 +12,6 @@ enum {
     SMALL_FUNCTION_SIZE = 256,
 };
 
-uint64_t ws_plain_address(const struct walk *walk, uint64_t address)
-{
-    if (walk->architecture == WS_ARCH_ARM)
-        return address & ~UINT64_C(1);
-    if (walk->architecture != WS_ARCH_ARM64)
-        return address;
-    /* The stack lies at the top of the address space, so it shows how wide that is. */
-    const int widths[] = {39, 42, 47, 48};
-    for (size_t i = 0; i < WS_LENGTH(widths); i++) {
-        uint64_t plain = address & ((UINT64_C(1) << widths[i]) - 1);
-        uint64_t offset = 0;
-        if (walk->state.stack_address >> widths[i] == 0 &&
-            walk->request->locate(walk->request->context, plain, &offset))
-            return plain;
-    }
-    return address & ((UINT64_C(1) << 48) - 1);
-}
-
 const struct ws_symbol *ws_function_at(struct code_place place)
 {
     return place.binary

@@ -44,7 +44,11 @@ struct walk {
     struct code_place callee;
     const struct ws_cfi_row *row;
     bool in_go;
+    bool outermost;
     bool by_frame_pointer;
+
+    /* For an address for which the request has no place. */
+    struct ws_unwind_site uncached;
 };
 
 enum step {
@@ -68,10 +72,11 @@ static inline struct code_place ws_code_place(const struct walk *walk, uint64_t 
     return place;
 }
 
-/* NULL if it has none. */
-const struct ws_symbol *ws_function_at(struct code_place place);
 /* Without the signature that pointer authentication puts above the address, or the Thumb bit. */
 uint64_t ws_plain_address(const struct walk *walk, uint64_t address);
+
+/* These, like ws_code_place(), need the request's lock. NULL if the place has no function. */
+const struct ws_symbol *ws_function_at(struct code_place place);
 /* A return address lies in a mapping and, where its code can be seen, after a call. */
 bool ws_could_return_to(const struct walk *walk, uint64_t address);
 bool ws_is_arm64_signal_return(const struct walk *walk);

@@ -76,6 +76,12 @@ def whystall(*arguments, **options):
     return run(WHYSTALL, *arguments, **options)
 
 
+def peak_kilobytes(*arguments, **options):
+    """What whystall prints, and its largest resident size."""
+    done = run("/usr/bin/time", "-f", "%M", WHYSTALL, *arguments, **options)
+    return done.stdout, int(done.stderr.split()[-1])
+
+
 def assert_reads_back(saved):
     """An interval is worked out anew from saved figures, which can move its last digit."""
     expected = json.loads(

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from binaries import ask, lines_by_addr2line, module, offset_in, segments_of, symbols_of, tool
-from conftest import BUILD, SANITIZED, run
+from conftest import SANITIZED, peak_kilobytes
 from recordings import BASE, CALLCHAIN, USUAL, Builder, Event
 from recordings.reports import APART
 
@@ -140,7 +140,6 @@ def test_units_without_samples_take_no_memory(tmp_path):
     builder.load(path)
     for address in addresses_of(path, "first_2"):
         builder.sample(BASE + address, chain=[BASE + address])
-    report = [BUILD / "whystall", "report", "--folded", builder.write(tmp_path)]
-    done = run("/usr/bin/time", "-f", "%M", *report, env=APART)
-    assert "first_2;outer_2;inner_2" in done.stdout
-    assert int(done.stderr.split()[-1]) < megabytes * 1024 / 2
+    stacks, peak = peak_kilobytes("report", "--folded", builder.write(tmp_path), env=APART)
+    assert "first_2;outer_2;inner_2" in stacks
+    assert peak < megabytes * 1024 / 2

@@ -9,7 +9,7 @@ from binaries import build_id, code_mapping
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES = (
     1 << bit for bit in range(12)
 )
-REGS_USER, WEIGHT, DATA_SRC, IDENTIFIER = 1 << 12, 1 << 14, 1 << 15, 1 << 16
+REGS_USER, STACK_USER, WEIGHT, DATA_SRC, IDENTIFIER = (1 << bit for bit in range(12, 17))
 USUAL = IP | TID | TIME | ID | CPU | PERIOD
 KERNEL, USER, EXACT = 1, 2, 1 << 14
 IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
@@ -118,7 +118,7 @@ class Builder:
         return self.words([source, target]) + self.bit_fields(*flags)
 
     def sample(self, ip, event=0, pid=7, tid=None, time=1000, cpu=0, period=1, misc=USER, **more):
-        """`more` has address, reads, chain, raw, branches, registers, weight and source."""
+        """`more` has address, reads, chain, raw, branches, registers, stack, weight, source."""
         chain, reads = more.get("chain", []), more.get("reads", [])
         branches, raw = more.get("branches", []), more.get("raw", bytes(4))
         read_values = [word for i, count in enumerate(reads) for word in (count, 100 + i)]
@@ -137,6 +137,7 @@ class Builder:
             BRANCHES: lambda: self.pack("Q", len(branches))
             + b"".join(self.branch(*entry) for entry in branches),
             REGS_USER: lambda: self.words([2, *more["registers"]]),
+            STACK_USER: lambda: more["stack"].join([self.pack("Q", len(more["stack"]))] * 2),
             WEIGHT: lambda: self.pack("Q", more.get("weight", 0)),
             DATA_SRC: lambda: self.pack("Q", more.get("source", 0)),
         }

@@ -35,6 +35,6 @@ def rows(path, keys, *arguments):
     return {tuple(row[key] for key in keys.split(",")): row["samples"] for row in found}
 
 
-def folded(path, *arguments):
-    lines = text(path, "--folded", *arguments).splitlines()
+def folded(path, *arguments, **options):
+    lines = text(path, "--folded", *arguments, **options).splitlines()
     return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}

@@ -9,6 +9,7 @@ enum {
     /* Normal reads are small enough to stay in L2; resynchronising after damage needs more. */
     DEFAULT_WINDOW = 128 << 10,
     WINDOW_SIZE = 320 << 10,
+    MAPPED_STEP = 1 << 20,
     /* After damage, reading resumes where this many records in a row look valid. */
     RESYNC_RECORDS = 3,
     /* Both leave room for the types that later kernels and perfs will add. */
@@ -30,20 +31,48 @@ static size_t available(const struct ws_record_window *window)
     return (size_t)(window->end - window->at);
 }
 
+static uint64_t lesser(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+/* This and the next add up to `size` bytes to the window, and return how many. */
+static size_t read_more(struct ws_records *records, size_t size)
+{
+    struct ws_record_window *window = &records->window;
+    const size_t kept = available(window);
+    window->at = memmove(window->buffer, window->at, kept);
+    const size_t got =
+        ws_read_at(current_extent(records)->file, records->filled, window->buffer + kept, size);
+    window->end = window->buffer + kept + got;
+    return got;
+}
+
+static size_t map_more(struct ws_records *records, struct ws_mapped_file *mapped, size_t size)
+{
+    struct ws_record_window *window = &records->window;
+    if (records->filled >= mapped->size)
+        return 0;
+    const size_t got = lesser(size, mapped->size - records->filled);
+    window->at = mapped->bytes + records->filled - available(window);
+    window->end = mapped->bytes + records->filled + got;
+    ws_mapped_file_advance(mapped, records->filled, got);
+    return got;
+}
+
 /* Buffers `wanted` bytes if the extent has them, and returns how many are buffered. */
 static size_t fill(struct ws_records *records, size_t wanted)
 {
-    struct ws_record_window *window = &records->window;
     const struct ws_record_extent *extent = current_extent(records);
-    size_t kept = available(window);
+    const size_t kept = available(&records->window);
     if (kept >= wanted || records->filled >= extent->end)
         return kept;
-    window->at = memmove(window->buffer, window->at, kept);
-    uint64_t left = extent->end - records->filled;
     const size_t room = (wanted > UINT16_MAX + 1 ? WINDOW_SIZE : DEFAULT_WINDOW) - kept;
-    size_t got =
-        ws_read_at(extent->file, records->filled, window->buffer + kept, left < room ? left : room);
-    window->end = window->buffer + kept + got;
+    const uint64_t left = extent->end - records->filled;
+    struct ws_mapped_file *mapped = records->mappings ? &records->mappings[records->extent] : NULL;
+    const size_t got = mapped && mapped->bytes
+                           ? map_more(records, mapped, lesser(MAPPED_STEP, left))
+                           : read_more(records, lesser(room, left));
     records->filled += got;
     if (records->observer.advance)
         records->observer.advance(records->observer.context, got,
@@ -62,7 +91,7 @@ static bool skip(struct ws_records *records, uint64_t size)
     size -= available(window);
     window->at = window->end;
     uint64_t left = current_extent(records)->end - records->filled;
-    records->filled += size < left ? size : left;
+    records->filled += lesser(size, left);
     return size <= left;
 }
 
@@ -202,8 +231,21 @@ static void start_extent(struct ws_records *records)
 {
     records->window.at = records->window.end = records->window.buffer;
     records->direct = !records->recording->swapped;
-    if (records->extent < records->recording->extents.count)
-        records->filled = current_extent(records)->start;
+    if (records->extent == records->recording->extents.count)
+        return;
+    records->filled = current_extent(records)->start;
+    if (records->mappings)
+        records->mappings[records->extent] = ws_map_file(current_extent(records)->file);
+}
+
+/* A swapped record is decoded by changing it. */
+static bool is_better_mapped(const struct ws_recording *recording)
+{
+    WS_EACH (event, recording->events) {
+        if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            return !recording->swapped;
+    }
+    return false;
 }
 
 static void end_extent(struct ws_records *records)
@@ -222,6 +264,9 @@ bool ws_records_next_slowly(struct ws_records *records, struct ws_record *record
     if (!records->window.buffer) {
         records->window.buffer = malloc(WINDOW_SIZE);
         records->error = records->window.buffer ? NULL : &ws_enomem;
+        if (is_better_mapped(records->recording))
+            records->mappings =
+                calloc(records->recording->extents.count, sizeof(*records->mappings));
         start_extent(records);
     }
     while (!records->error && records->extent < records->recording->extents.count) {
@@ -241,4 +286,7 @@ void ws_records_deinit(struct ws_records *records)
 {
     ws_inflater_destroy(records->inflater);
     free(records->window.buffer);
+    for (size_t i = 0; records->mappings && i < records->recording->extents.count; i++)
+        ws_unmap_file(&records->mappings[i]);
+    free(records->mappings);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "source/perfdata/inflate.h"
+#include "source/perfdata/mapped_file.h"
 #include "source/perfdata/recording.h"
 
 enum {
@@ -40,6 +41,8 @@ struct ws_records {
     uint64_t filled;
     /* The file is neither swapped nor compressed, so samples can be read in place. */
     bool direct;
+    /* For each extent, if the samples have stack copies. The window then lies in the mapping. */
+    struct ws_mapped_file *mappings;
     struct ws_inflater *inflater;
     /* Why reading stopped early, or NULL. The caller takes it. */
     struct ws_error *error;
@@ -48,9 +51,33 @@ struct ws_records {
 void ws_records_deinit(struct ws_records *records);
 bool ws_records_next_slowly(struct ws_records *records, struct ws_record *record);
 
+/* Whether the last record stays valid for as long as the iterator does. */
+static inline bool ws_record_lasts(const struct ws_records *records)
+{
+    return records->direct && records->mappings && records->mappings[records->extent].bytes;
+}
+
 static inline uint64_t ws_records_offset(const struct ws_records *records)
 {
     return records->filled - (uint64_t)(records->window.end - records->window.at);
+}
+
+/*
+ * Samples with stack copies are mostly of one size, and too far apart for the CPU to foresee. This
+ * asks for the start of a later one, and the end of the one before it.
+ */
+__attribute__((always_inline)) static inline void
+ws_prefetch_record(const struct ws_record_window *window, ptrdiff_t size)
+{
+    enum {
+        RECORDS_AHEAD = 6,
+        HEAD_SIZE = 128,
+        LINE = 64
+    };
+    if (window->end - window->at <= (RECORDS_AHEAD + 1) * size)
+        return;
+    for (ptrdiff_t at = -16; at < HEAD_SIZE; at += LINE)
+        __builtin_prefetch(window->at + RECORDS_AHEAD * size + at);
 }
 
 /* Returns false at the end. The inline part handles the common case of a buffered sample. */
@@ -70,6 +97,8 @@ static inline bool ws_records_next(struct ws_records *records, struct ws_record 
                                  .size = header.size - sizeof(header),
                                  .offset = ws_records_offset(records)};
     window->at += header.size;
+    if (records->mappings)
+        ws_prefetch_record(window, header.size);
     return true;
 }
 

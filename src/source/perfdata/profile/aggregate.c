@@ -4,6 +4,7 @@
 
 static void aggregator_deinit(struct ws_aggregator *aggregator)
 {
+    ws_kept_samples_deinit(&aggregator->kept);
     ws_arena_deinit(&aggregator->arena);
 }
 

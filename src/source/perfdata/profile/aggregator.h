@@ -3,6 +3,7 @@
 
 #include "source/perfdata/profile/aggregate.h"
 #include "source/perfdata/profile/data_objects.h"
+#include "source/perfdata/profile/kept_samples.h"
 #include "source/perfdata/profile/timeline.h"
 #include "source/perfdata/sample.h"
 
@@ -108,6 +109,7 @@ struct ws_aggregator {
     struct ws_binaries *binaries;
     /* The second pass holds it while it uses the binaries. It is recursive. */
     pthread_mutex_t binaries_lock;
+    struct ws_kept_samples kept;
     struct ws_timeline timeline;
     /* This empty space stands for guests and the hypervisor, whose mappings are not known. */
     struct ws_address_space guest;

@@ -1,11 +1,14 @@
 #include "source/perfdata/profile/batch.h"
 
+#include "base/parallel.h"
 #include "model/stack_walk.h"
 
 enum {
     /* A batch stays in the L2 cache. */
     MAX_SAMPLES = 1024,
     MAX_BYTES = 256 << 10,
+    /* Of records that are read in place. Those of all the batches should still be resident. */
+    MAX_MAPPED_BYTES = WS_RESIDENT_BYTES / WS_PIPELINE_SLOTS,
     MAX_CACHED_CALLERS = 1 << 14,
 };
 
@@ -31,8 +34,9 @@ bool ws_read_batch(struct ws_batch *batch, const struct ws_aggregator *aggregato
     if (batch->arena.failed)
         return false;
     struct ws_record record;
-    for (size_t used = 0;
-         used < MAX_BYTES && batch->count < MAX_SAMPLES && ws_records_next(records, &record);) {
+    for (size_t used = 0, mapped = 0; used < MAX_BYTES && mapped < MAX_MAPPED_BYTES &&
+                                      batch->count < MAX_SAMPLES &&
+                                      ws_records_next(records, &record);) {
         ++*ordinal;
         if (record.type == WS_RECORD_AUXTRACE && aggregator->recording->trace == WS_TRACE_SPE)
             return take_trace(batch, records, &record, *ordinal);
@@ -40,9 +44,13 @@ bool ws_read_batch(struct ws_batch *batch, const struct ws_aggregator *aggregato
             continue;
         struct ws_batched_sample *batched = &batch->samples[batch->count++];
         batched->record = record;
-        batched->record.body = memcpy(batch->bytes + used, record.body, record.size);
         batched->time = *ordinal;
-        used += record.size;
+        if (ws_record_lasts(records)) {
+            mapped += record.size;
+        } else {
+            batched->record.body = memcpy(batch->bytes + used, record.body, record.size);
+            used += record.size;
+        }
     }
     return batch->count;
 }
@@ -105,6 +113,21 @@ static bool is_wanted(struct ws_resolver *resolver, const struct ws_task_sample 
                 ws_resolve(resolver, current, ws_sample_mode(sample), sample->ip)->module));
 }
 
+/* Each step of an unwinding waits for the one before, so it would meet its misses one by one. */
+__attribute__((always_inline)) static inline void
+prefetch_stack_copy(const struct ws_batched_sample *batched)
+{
+    enum {
+        USUAL_DEPTH = 2048,
+        LINE = 64
+    };
+    const struct ws_cursor *stack = &batched->sample.stack;
+    if (batched->problem || !batched->sample.has_more)
+        return;
+    for (size_t at = 0; at < stack->left && at < USUAL_DEPTH; at += LINE)
+        __builtin_prefetch(stack->at + at);
+}
+
 static void find_stacks(struct ws_batch *batch)
 {
     struct ws_resolver *resolver = batch->reader->resolver;
@@ -112,6 +135,8 @@ static void find_stacks(struct ws_batch *batch)
     for (size_t i = 0; i < batch->count; i++) {
         const struct ws_batched_sample *batched = &batch->samples[i];
         batch->stacks[i] = (struct ws_batched_stack){0};
+        if (i + 1 < batch->count)
+            prefetch_stack_copy(batched + 1);
         if (batched->problem || !batched->sample.has_more)
             continue;
         const struct ws_task_sample current =

@@ -8,15 +8,6 @@
 #include "source/perfdata/profile/callchain.h"
 #include "source/perfdata/spe.h"
 
-struct ws_batched_sample {
-    struct ws_record record;
-    /* Its time on the timeline. */
-    uint64_t time;
-    /* Why it could not be decoded, or NULL. */
-    const char *problem;
-    struct ws_sample sample;
-};
-
 /* A sample's callers, in the batch's `frames`. */
 struct ws_batched_stack {
     uint32_t first;

@@ -1,8 +1,6 @@
 /* A sample's callers: from the kernel's chain, from LBR's call stack, or by unwinding. */
 #include "source/perfdata/profile/callchain.h"
 
-#include "elf/unwind.h"
-
 enum {
     MAX_UNWIND_DEPTH = 1024
 };
@@ -85,6 +83,18 @@ static struct ws_binary *locate(void *context, uint64_t address, uint64_t *offse
     return ws_module_binary(walk->aggregator->binaries, found->module);
 }
 
+static struct ws_unwind_site *site_at(void *context, uint64_t address)
+{
+    const struct callchain_walk *walk = context;
+    struct ws_stack_reader *reader = walk->reader;
+    const uint32_t location =
+        ws_resolve(reader->resolver, walk->current, PERF_RECORD_MISC_USER, address)->location;
+    return location < reader->sites.capacity ||
+                   WS_RESERVE(reader->arena, reader->sites, (size_t)location + 1)
+               ? &reader->sites.at[location]
+               : NULL;
+}
+
 static void unwind(struct callchain_walk *walk, const struct perf_event_attr *attr)
 {
     struct ws_aggregator *aggregator = walk->aggregator;
@@ -102,10 +112,11 @@ static void unwind(struct callchain_walk *walk, const struct perf_event_attr *at
         .chain_count = callers,
         .as_return_addresses = true,
         .locate = locate,
+        .site = site_at,
         .context = walk,
+        .lock = &aggregator->binaries_lock,
     };
     uint64_t addresses[MAX_UNWIND_DEPTH];
-    WS_LOCK_BINARIES(aggregator);
     const struct ws_unwound unwound = ws_unwind(&request, addresses, WS_LENGTH(addresses));
     const bool in_user = ws_sample_mode(sample) == PERF_RECORD_MISC_USER;
     for (size_t i = in_user || walk->in_user; i < unwound.count; i++)

@@ -1,6 +1,7 @@
 /* Finds samples' callers. Several threads do so at once, each with a reader of its own. */
 #pragma once
 
+#include "elf/unwind.h"
 #include "source/perfdata/profile/resolver.h"
 
 enum {
@@ -15,6 +16,8 @@ struct ws_stack_reader {
     struct ws_resolver *resolver;
     /* A chain with its deferred part. */
     ws_chain_words joined;
+    /* By the resolver's locations. */
+    WS_VEC(struct ws_unwind_site) sites;
     struct ws_stack_counts counts;
     /* The last sample's callers, from the innermost outwards. */
     uint32_t callers[WS_MAX_STACK_DEPTH];

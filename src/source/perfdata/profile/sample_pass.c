@@ -286,11 +286,8 @@ static void decode_batch(void *context, size_t slot)
     ws_decode_batch(&pass->batches[slot], pass->aggregator);
 }
 
-static void add_batch(void *context, size_t slot)
+static void add_samples(struct ws_aggregator *aggregator, struct ws_batch *batch)
 {
-    struct sample_pass *pass = context;
-    struct ws_aggregator *aggregator = pass->aggregator;
-    struct ws_batch *batch = &pass->batches[slot];
     const size_t count = batch->arena.failed ? 0 : batch->count;
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count) {
@@ -310,6 +307,22 @@ static void add_batch(void *context, size_t slot)
     add_queued_entries(aggregator);
 }
 
+static void add_batch(void *context, size_t slot)
+{
+    struct sample_pass *pass = context;
+    add_samples(pass->aggregator, &pass->batches[slot]);
+}
+
+static void add_kept_samples(struct ws_aggregator *aggregator)
+{
+    WS_EACH (block, aggregator->kept.blocks) {
+        for (size_t i = 0; i < block->count && !aggregator->timeline.untimed; i++)
+            block->at[i].time = block->at[i].sample.time;
+        add_samples(aggregator, &(struct ws_batch){.samples = block->at, .count = block->count});
+    }
+    ws_kept_samples_deinit(&aggregator->kept);
+}
+
 struct ws_error *ws_read_samples(struct ws_aggregator *aggregator)
 {
     struct ws_resolver *resolver = ws_resolver_create(&aggregator->arena, aggregator,
@@ -322,8 +335,11 @@ struct ws_error *ws_read_samples(struct ws_aggregator *aggregator)
                                .records = {.recording = aggregator->recording,
                                            .observer = aggregator->options->observer,
                                            .is_second_reading = true}};
-    ws_run_pipeline(&(struct ws_stages){
-        .read = read_batch, .work = decode_batch, .commit = add_batch, .context = &pass});
+    if (aggregator->kept.complete)
+        add_kept_samples(aggregator);
+    else
+        ws_run_pipeline(&(struct ws_stages){
+            .read = read_batch, .work = decode_batch, .commit = add_batch, .context = &pass});
     for (size_t i = 0; i <= resolver->address_mask; i++)
         ws_flush_cached_cost(aggregator, &resolver->addresses[i]);
     add_queued_entries(aggregator);

@@ -93,17 +93,22 @@ static void take_other(struct ws_aggregator *aggregator, const struct ws_records
 struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator)
 {
     struct ws_recording *recording = aggregator->recording;
-    WS_CLEANUP(ws_records_deinit)
-    struct ws_records records = {.recording = recording, .observer = aggregator->options->observer};
+    struct ws_kept_samples *kept = &aggregator->kept;
+    *kept = (struct ws_kept_samples){
+        .records = {.recording = recording, .observer = aggregator->options->observer},
+        .complete = !aggregator->options->stacks};
+    struct ws_records *records = &kept->records;
     const bool needs_times = ws_filters_time(&aggregator->options->filter);
     /* A pipe may give the kernel's build ID after its samples. */
     bool prefetches = !recording->piped;
     uint64_t ordinal = 0;
-    for (struct ws_record record; ws_records_next(&records, &record);) {
+    for (struct ws_record record; ws_records_next(records, &record);) {
         ordinal++;
+        if (kept->complete)
+            ws_keep_sample(kept, &record, ordinal);
         struct ws_sample sample;
         if (record.type != PERF_RECORD_SAMPLE) {
-            take_other(aggregator, &records, &record, ordinal);
+            take_other(aggregator, records, &record, ordinal);
             continue;
         }
         if (prefetches && aggregator->timeline.modules.saw_kernel &&
@@ -114,7 +119,9 @@ struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator)
         if (needs_times && !ws_sample_decode(recording, &record, &sample))
             ws_note_time(aggregator, sample.time);
     }
-    WS_TRY(records.error);
+    WS_TRY(records->error);
+    if (!kept->complete)
+        ws_kept_samples_deinit(kept);
     ws_resolve_events(recording);
     aggregator->profile->architecture = ws_recording_architecture(recording);
     aggregator->profile->cpu_id = ws_copy(&aggregator->profile->arena, recording->cpu_id);

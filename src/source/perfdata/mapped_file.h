@@ -1,0 +1,27 @@
+/*
+ * A recording that is read in place. Most of a stack copy is never looked at, so mapping such a
+ * file costs far less than copying it.
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    /* Pages stay resident for this far behind the reader. Any others are still readable. */
+    WS_RESIDENT_BYTES = 16 << 20
+};
+
+struct ws_mapped_file {
+    /* Read-only. NULL if the file could not be mapped. */
+    uint8_t *bytes;
+    uint64_t size;
+    uint64_t released;
+};
+
+struct ws_mapped_file ws_map_file(int file);
+void ws_unmap_file(struct ws_mapped_file *mapped);
+/*
+ * Faults in the next bytes, since the CPU cannot prefetch from a page that is not mapped. Releases
+ * the pages that lie far enough behind them, so that memory stays bounded.
+ */
+void ws_mapped_file_advance(struct ws_mapped_file *mapped, uint64_t offset, uint64_t size);
