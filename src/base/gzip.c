@@ -16,6 +16,11 @@ enum {
     PIECE = 65536
 };
 
+struct ws_error *ws_check_gzip(void)
+{
+    return load_zlib(&(struct zlib){0});
+}
+
 struct ws_error *ws_write_gzip(FILE *stream, const void *bytes, size_t size)
 {
     struct zlib zlib;
@@ -41,12 +46,17 @@ struct ws_error *ws_write_gzip(FILE *stream, const void *bytes, size_t size)
 
 #else
 
+struct ws_error *ws_check_gzip(void)
+{
+    return ws_error_input("this whystall was built without zlib; leave the .gz off the name");
+}
+
 struct ws_error *ws_write_gzip(FILE *stream, const void *bytes, size_t size)
 {
     (void)stream;
     (void)bytes;
     (void)size;
-    return ws_error_input("this whystall was built without zlib; leave the .gz off the name");
+    return ws_check_gzip();
 }
 
 #endif

@@ -7,3 +7,5 @@
 
 /* Write errors are left in the stream. */
 struct ws_error *ws_write_gzip(FILE *stream, const void *bytes, size_t size);
+/* Fails as that would, if the library is missing. */
+struct ws_error *ws_check_gzip(void);

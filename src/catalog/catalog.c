@@ -159,6 +159,31 @@ struct ws_error *ws_catalog_core(struct ws_catalog *catalog, const char *name,
     return NULL;
 }
 
+/* A NULL name is the vocabulary's. A file that is not `whole` need not load by itself. */
+static bool may_know(struct ws_catalog *catalog, const char *core_name, bool whole,
+                     const char *name)
+{
+    const struct ws_core *core = NULL;
+    ws_error_destroy(ws_catalog_core(catalog, core_name, &core));
+    return core ? ws_core_definition(core, name) || ws_core_event(core, name) : whole;
+}
+
+bool ws_catalog_knows(struct ws_catalog *catalog, struct ws_suggestion *suggestion)
+{
+    if (may_know(catalog, NULL, true, suggestion->typed))
+        return true;
+    WS_EACH (file, catalog->files) {
+        if (may_know(catalog, (*file)->name, !(*file)->family && !(*file)->parts.count,
+                     suggestion->typed))
+            return true;
+    }
+    WS_EACH (file, catalog->files) {
+        for (size_t i = 0; (*file)->core && i < (*file)->core->definitions.count; i++)
+            ws_suggestion_offer(suggestion, (*file)->core->definitions.at[i]->name);
+    }
+    return false;
+}
+
 void ws_catalog_add_all_events(struct ws_catalog *catalog, const struct ws_core *core)
 {
     WS_EACH (file, catalog->files) {

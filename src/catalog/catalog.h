@@ -1,6 +1,7 @@
 /* The catalog of CPUs. Core files' headers are read at start-up, and their bodies on first use. */
 #pragma once
 
+#include "base/text.h"
 #include "catalog/core_file.h"
 
 struct ws_catalog {
@@ -46,6 +47,11 @@ const char *ws_cpu_core_name(const struct ws_core_file *cpu, const char *pmu);
 /* Loads a core. A NULL name gives the vocabulary alone, for a CPU that is not known. */
 struct ws_error *ws_catalog_core(struct ws_catalog *catalog, const char *name,
                                  const struct ws_core **core);
+/*
+ * Loads cores until one has a definition or an event of the typed name, and returns whether one
+ * does, or might. Otherwise the suggestion has been offered every definition.
+ */
+bool ws_catalog_knows(struct ws_catalog *catalog, struct ws_suggestion *suggestion);
 /* Gives a loaded core the events that only libpfm4 knows, if that library is there. */
 void ws_catalog_add_all_events(struct ws_catalog *catalog, const struct ws_core *core);
 

@@ -149,3 +149,24 @@ struct ws_error *ws_selection_check(const struct ws_selection *selection,
         WS_TRY(check_name(*name, WS_METRIC, cores, count));
     return NULL;
 }
+
+struct ws_error *ws_selection_check_anywhere(const struct ws_selection *selection,
+                                             struct ws_catalog *catalog)
+{
+    const ws_strings lists[] = {selection->nodes, selection->groups, selection->metrics};
+    bool known = true;
+    for (size_t i = 0; i < WS_LENGTH(lists); i++) {
+        WS_EACH (name, lists[i])
+            known = known && ws_catalog_knows(catalog, &(struct ws_suggestion){.typed = *name});
+    }
+    if (known)
+        return NULL;
+    WS_SCOPED_ARENA(scratch);
+    WS_VEC(const struct ws_core *) cores = {0};
+    WS_EACH (file, catalog->files) {
+        if ((*file)->core)
+            WS_PUSH(&scratch, cores, (*file)->core);
+    }
+    WS_TRY(ws_arena_error(&scratch));
+    return ws_selection_check(selection, cores.at, cores.count);
+}

@@ -1,7 +1,7 @@
 /* Which of a core's nodes and metrics the user's options select. */
 #pragma once
 
-#include "catalog/core.h"
+#include "catalog/catalog.h"
 
 /* What the user asked to see. */
 struct ws_selection {
@@ -39,3 +39,6 @@ bool ws_selection_wants_memory(const struct ws_selection *selection);
 /* Fails on a name that none of the cores knows. */
 struct ws_error *ws_selection_check(const struct ws_selection *selection,
                                     const struct ws_core *const *cores, size_t count);
+/* The same before the core is known: fails only for a name that no core at all has. */
+struct ws_error *ws_selection_check_anywhere(const struct ws_selection *selection,
+                                             struct ws_catalog *catalog);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/destination.h"
 #include "cli/inputs.h"
+#include "cli/read_files.h"
 #include "report/reports.h"
 
 #include <limits.h>
@@ -57,12 +58,14 @@ static struct ws_error *run_annotate(struct ws_invocation *invocation, void *con
         settings->annotate.top = DEFAULT_TOP;
     WS_TRY(ws_open_destination(invocation, stdout));
     ws_datasets datasets = {0};
-    WS_TRY(ws_read_path(
-        invocation, settings->input,
-        &(struct ws_read_options){.samples = settings->samples, .needs_samples = true}, &datasets));
-    if (datasets.count != 1)
-        return ws_error_input("%s holds %zu runs, and annotate takes one; save each by itself",
-                              settings->input, datasets.count);
+    const struct ws_read_options options = {.samples = settings->samples, .needs_samples = true};
+    struct ws_file_request file = {
+        .path = settings->input, .options = &options, .datasets = &datasets};
+    struct ws_reading reading = {
+        .files = {.at = &file, .count = 1},
+        .max_inputs = 1,
+        .too_many = "the file holds several runs, and annotate takes one; save each by itself"};
+    WS_TRY(ws_read_files(invocation, &reading));
     struct ws_annotation annotation = {.input = datasets.at->name};
     WS_TRY(ws_annotate(&invocation->arena, &datasets.at->measurement, &datasets.at->saved,
                        &settings->annotate, &annotation));

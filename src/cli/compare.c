@@ -9,6 +9,7 @@
 #include "cli/destination.h"
 #include "cli/inputs.h"
 #include "cli/overwrite.h"
+#include "cli/read_files.h"
 #include "cli/stat.h"
 #include "output/terminal.h"
 #include "session/interleaved_runs.h"
@@ -29,7 +30,10 @@ struct operand {
     /* From the last --cpu before it, and whether that came right before. */
     const char *cpu;
     bool named;
+    struct ws_cpu_choice choice;
+    struct ws_read_options options;
     ws_datasets datasets;
+    ws_results results;
 };
 
 struct compare_settings {
@@ -162,37 +166,70 @@ static struct ws_query query_for(const struct ws_invocation *invocation, bool ra
     return ws_query_of(invocation, &tables);
 }
 
-static struct ws_error *read_file(struct ws_invocation *invocation,
-                                  const struct compare_settings *settings, struct operand *entry)
+static struct ws_error *wrong_count(size_t count)
 {
-    struct ws_query query = query_for(invocation, false);
-    if (entry->named)
-        WS_TRY(ws_choose_model(invocation, entry->cpu, &query.cpu));
-    struct ws_read_options options = {.samples.symbols = settings->symbols};
-    ws_read_options_for(&query, &options);
-    WS_TRY(ws_read_path(invocation, entry->path, &options, &entry->datasets));
-    /* Two saved results of one command could not be told apart otherwise. */
-    if (entry->datasets.count == 1 && !ws_streq(entry->path, "-")) {
-        struct ws_run_info *run = &entry->datasets.at->measurement.run;
-        if (!run->command && ws_input_is_command(&entry->datasets.at->measurement))
-            run->command = run->input;
-        run->input = entry->path;
-    }
-    return NULL;
+    return ws_error_input("compare takes 2 to %d inputs, and has %zu; name files, or commands "
+                          "with --run",
+                          MAX_COLUMNS, count);
 }
 
-static struct ws_error *analyse(struct ws_invocation *invocation, const struct operand *entry,
-                                ws_results *results)
+/* One file may hold several inputs, but a recording does not. */
+static struct ws_error *check_input(void *context, const struct ws_dataset *dataset)
 {
-    struct ws_query query = query_for(invocation, entry->benchmark);
-    if (entry->benchmark)
-        return ws_analyse(&invocation->arena, &invocation->catalog, &entry->benchmark->measurement,
-                          &(struct ws_query){.profile = query.profile}, results);
-    struct ws_cpu_choice cpu = {0};
-    WS_TRY(ws_choose_model(invocation, entry->cpu, &cpu));
+    const struct compare_settings *settings = context;
+    if (settings->entries.count == 1 && dataset->measurement.profile && !dataset->saved.count)
+        return wrong_count(1);
+    return ws_check_dataset(query_for(settings->stat.invocation, false), dataset);
+}
+
+/* Two saved results of one command could not be told apart otherwise. */
+static void name_by_path(struct operand *entry)
+{
+    if (entry->datasets.count != 1 || ws_streq(entry->path, "-"))
+        return;
+    struct ws_run_info *run = &entry->datasets.at->measurement.run;
+    if (!run->command && run->source != WS_SOURCE_IMPORTED && run->target == WS_TARGET_TASKS)
+        run->command = run->input;
+    run->input = entry->path;
+}
+
+static struct ws_error *read_files(struct ws_invocation *invocation,
+                                   struct compare_settings *settings)
+{
+    struct ws_arena *arena = &invocation->arena;
+    struct ws_reading reading = {
+        .max_inputs = MAX_COLUMNS - settings->benchmarks.count,
+        .too_many = ws_format(arena,
+                              "compare takes 2 to %d inputs, and its files hold more; give "
+                              "fewer",
+                              MAX_COLUMNS),
+        .check = check_input,
+        .context = settings};
+    settings->stat.invocation = invocation;
+    WS_EACH (entry, settings->entries) {
+        WS_TRY(ws_choose_model(invocation, entry->cpu, &entry->choice));
+        struct ws_query query = query_for(invocation, false);
+        if (entry->named)
+            query.cpu = entry->choice;
+        entry->options.samples.symbols = settings->symbols;
+        ws_read_options_for(&query, &entry->options);
+        if (entry->path)
+            WS_PUSH(arena, reading.files,
+                    (struct ws_file_request){.path = entry->path,
+                                             .options = &entry->options,
+                                             .datasets = &entry->datasets});
+    }
+    return ws_read_files(invocation, &reading);
+}
+
+static struct ws_error *analyse_file(struct ws_invocation *invocation, struct operand *entry)
+{
+    struct ws_query query = query_for(invocation, false);
+    name_by_path(entry);
     WS_EACH (dataset, entry->datasets) {
-        query.cpu = entry->named || !dataset->measurement.run.cpu ? cpu : (struct ws_cpu_choice){0};
-        WS_TRY(ws_analyse_dataset(invocation, query, dataset, results));
+        query.cpu = entry->named || !dataset->measurement.run.cpu ? entry->choice
+                                                                  : (struct ws_cpu_choice){0};
+        WS_TRY(ws_analyse_dataset(invocation, query, dataset, &entry->results));
     }
     return NULL;
 }
@@ -239,24 +276,40 @@ static struct ws_error *run_commands(struct ws_invocation *invocation,
     return error;
 }
 
+/* All that can fail without the commands is done before they run. */
+static struct ws_error *prepare(struct ws_invocation *invocation, struct compare_settings *settings)
+{
+    size_t count = settings->benchmarks.count;
+    if (settings->entries.count > MAX_COLUMNS)
+        return wrong_count(settings->entries.count);
+    for (size_t i = 0; count && i < settings->conditions.count; i++)
+        WS_TRY(ws_check_condition(&invocation->catalog, &settings->conditions.at[i],
+                                  &settings->stat.options.events));
+    WS_TRY(read_files(invocation, settings));
+    WS_EACH (entry, settings->entries)
+        count += entry->datasets.count;
+    if (count < 2)
+        return wrong_count(count);
+    WS_EACH (entry, settings->entries)
+        WS_TRY(analyse_file(invocation, entry));
+    return NULL;
+}
+
 static struct ws_error *collect_results(struct ws_invocation *invocation,
                                         struct compare_settings *settings, ws_results *results)
 {
-    size_t count = settings->benchmarks.count;
-    WS_EACH (entry, settings->entries) {
-        if (entry->path)
-            WS_TRY(read_file(invocation, settings, entry));
-        count += entry->datasets.count;
-    }
-    if (count < 2 || count > MAX_COLUMNS)
-        return ws_error_input("compare takes 2 to %d inputs, and has %zu; name files, or commands "
-                              "with --run",
-                              MAX_COLUMNS, count);
+    struct ws_arena *arena = &invocation->arena;
+    WS_TRY(prepare(invocation, settings));
     if (settings->benchmarks.count)
         WS_TRY(run_commands(invocation, settings));
-    WS_EACH (entry, settings->entries)
-        WS_TRY(analyse(invocation, entry, results));
-    return NULL;
+    const struct ws_query query = {.profile = query_for(invocation, true).profile};
+    WS_EACH (entry, settings->entries) {
+        if (entry->benchmark)
+            WS_TRY(ws_analyse(arena, &invocation->catalog, &entry->benchmark->measurement, &query,
+                              &entry->results));
+        WS_EXTEND(arena, *results, entry->results);
+    }
+    return ws_arena_error(arena);
 }
 
 /* A condition that cannot be judged must not pass for one that was. */

@@ -1,5 +1,6 @@
 #include "cli/destination.h"
 
+#include "base/gzip.h"
 #include "base/text.h"
 #include "cli/exporter.h"
 #include "cli/overwrite.h"
@@ -40,6 +41,8 @@ struct ws_error *ws_resolve_format(struct ws_invocation *invocation)
 struct ws_error *ws_open_destination(struct ws_invocation *invocation, FILE *default_stream)
 {
     const char *path = invocation->output_path;
+    if (invocation->format == &ws_pprof_gzip_format)
+        WS_TRY(ws_check_gzip());
     invocation->report.arena = &invocation->arena;
     invocation->report.part = invocation->format->part;
     invocation->sink.stream = path ? stdout : default_stream;

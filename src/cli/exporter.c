@@ -16,15 +16,20 @@ static void label_targets(struct ws_invocation *invocation, struct ws_running_to
         totals->target = ws_targets_describe(&invocation->arena, targets);
 }
 
+struct ws_error *ws_check_exportable(const struct ws_measurement *measurement, const char *name)
+{
+    if (measurement->counts.groups.count)
+        return NULL;
+    return ws_error_input("%s has no counts for Prometheus; measure with `whystall stat`", name);
+}
+
 struct ws_error *ws_report_totals(struct ws_invocation *invocation, const ws_results *results,
                                   struct ws_report *report)
 {
     const struct ws_measurement *measurement = results->count ? results->at->measurement : NULL;
     if (!measurement || measurement != results->at[results->count - 1].measurement)
-        return ws_error_input("a Prometheus file holds one run; export each by itself");
-    if (!measurement->counts.groups.count)
-        return ws_error_input("%s has no counts for Prometheus; measure with `whystall stat`",
-                              measurement->run.input);
+        return ws_error_input(WS_ONE_PROMETHEUS_RUN);
+    WS_TRY(ws_check_exportable(measurement, measurement->run.input));
     WS_CLEANUP(ws_running_totals_deinit) struct ws_running_totals totals = {0};
     if (invocation->command->runs_program)
         label_targets(invocation, &totals);

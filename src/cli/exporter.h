@@ -21,3 +21,6 @@ struct ws_error *ws_exporter_open(struct ws_exporter *exporter, struct ws_invoca
 /* A file that cannot be written is no error: the next interval's has all that this one had. */
 struct ws_error *ws_export_interval(struct ws_exporter *exporter, struct ws_invocation *invocation,
                                     const ws_results *results);
+
+#define WS_ONE_PROMETHEUS_RUN "a Prometheus file holds one run; export each by itself"
+struct ws_error *ws_check_exportable(const struct ws_measurement *measurement, const char *name);

@@ -1,6 +1,5 @@
 #include "cli/inputs.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/overwrite.h"
 
@@ -41,15 +40,18 @@ const struct ws_option ws_sample_options[] = {
     WS_OPT_END,
 };
 
-struct ws_error *ws_open_input(struct ws_invocation *invocation, const char *path,
-                               struct ws_input *input)
+struct ws_error *ws_name_input(struct ws_invocation *invocation, const char **path)
 {
-    if (!path && access(WS_DEFAULT_RECORDING, F_OK) != 0)
+    if (!*path && access(WS_DEFAULT_RECORDING, F_OK) != 0)
         return ws_error_input("nothing to read: there is no " WS_DEFAULT_RECORDING " here; name a "
                               "file or - for standard input, or run `whystall record` first");
-    path = ws_recording_path(&invocation->arena, path ? path : WS_DEFAULT_RECORDING);
-    WS_PUSH(&invocation->arena, invocation->inputs, path);
-    WS_TRY(ws_check_overwrite(invocation, &invocation->file));
+    *path = ws_recording_path(&invocation->arena, *path ? *path : WS_DEFAULT_RECORDING);
+    WS_PUSH(&invocation->arena, invocation->inputs, *path);
+    return NULL;
+}
+
+struct ws_error *ws_open_named_input(const char *path, struct ws_input *input)
+{
     WS_TRY(ws_input_open(input, path));
     if (!input->head_size && ws_ends_with_nocase(path, "data"))
         return ws_error_input("%s is empty, as its recorder failed to start; record it again",
@@ -57,49 +59,12 @@ struct ws_error *ws_open_input(struct ws_invocation *invocation, const char *pat
     return NULL;
 }
 
-#define PROGRESS_DELAY (400 * WS_MILLISECOND)
-#define PROGRESS_PERIOD (100 * WS_MILLISECOND)
-
-struct read_progress {
-    struct ws_kernel *kernel;
-    uint64_t bytes;
-    uint64_t due;
-    bool shown;
-};
-
-static void show_progress(void *context, uint64_t bytes, uint64_t total)
+struct ws_error *ws_open_input(struct ws_invocation *invocation, const char *path,
+                               struct ws_input *input)
 {
-    struct read_progress *progress = context;
-    const uint64_t now = progress->kernel->now(progress->kernel);
-    progress->bytes += bytes;
-    if (now < progress->due)
-        return;
-    const uint64_t size = total + 1;
-    const bool second = progress->bytes >= size;
-    fprintf(stderr, "\rReading %s: %3.0f%%", second ? "samples " : "mappings",
-            100 * (double)(progress->bytes % size) / (double)size);
-    fflush(stderr);
-    progress->due = now + PROGRESS_PERIOD;
-    progress->shown = true;
-}
-
-struct ws_error *ws_read_path(struct ws_invocation *invocation, const char *path,
-                              const struct ws_read_options *options, ws_datasets *datasets)
-{
-    WS_CLEANUP(ws_input_deinit) struct ws_input input = {0};
-    WS_TRY(ws_open_input(invocation, path, &input));
-    struct ws_kernel *kernel = invocation->kernel;
-    struct read_progress progress = {.kernel = kernel, .due = kernel->now(kernel) + PROGRESS_DELAY};
-    struct ws_read_options watched = *options;
-    if (isatty(STDERR_FILENO))
-        watched.samples.observer =
-            (struct ws_read_observer){.advance = show_progress, .context = &progress};
-    struct ws_error *error =
-        ws_read_input(&invocation->arena, &invocation->catalog, &input, &watched, datasets);
-    if (progress.shown)
-        fprintf(stderr, "\r%24s\r", "");
-    fflush(stderr);
-    return error;
+    WS_TRY(ws_name_input(invocation, &path));
+    WS_TRY(ws_check_overwrite(invocation, &invocation->file));
+    return ws_open_named_input(path, input);
 }
 
 struct ws_error *ws_choose_model(struct ws_invocation *invocation, const char *name,
@@ -148,11 +113,16 @@ void ws_read_options_for(const struct ws_query *query, struct ws_read_options *o
     samples->branches |= tables->branches != WS_NO;
 }
 
+struct ws_error *ws_check_dataset(struct ws_query query, const struct ws_dataset *dataset)
+{
+    query.saved = dataset->saved;
+    return ws_query_check(&query, &dataset->measurement, dataset->name);
+}
+
 struct ws_error *ws_analyse_dataset(struct ws_invocation *invocation, struct ws_query query,
                                     const struct ws_dataset *dataset, ws_results *results)
 {
     query.saved = dataset->saved;
-    WS_TRY(ws_query_check(&query, &dataset->measurement, dataset->name));
     return ws_analyse(&invocation->arena, &invocation->catalog, &dataset->measurement, &query,
                       results);
 }

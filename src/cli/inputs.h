@@ -8,12 +8,15 @@
 /* Filters and where to find symbols. The command's settings begin with a ws_aggregate_options. */
 extern const struct ws_option ws_sample_options[];
 
-/* Opens a file, or the header inside a directory that perf wrote; NULL means perf.data. */
+/*
+ * Notes a file as one that the output must not replace. The path becomes that of the header inside
+ * a directory that perf wrote, and NULL becomes perf.data.
+ */
+struct ws_error *ws_name_input(struct ws_invocation *invocation, const char **path);
+struct ws_error *ws_open_named_input(const char *path, struct ws_input *input);
+/* Does both, for a command's only file. */
 struct ws_error *ws_open_input(struct ws_invocation *invocation, const char *path,
                                struct ws_input *input);
-/* Opens and reads a file, showing the progress of a long read if standard error is a terminal. */
-struct ws_error *ws_read_path(struct ws_invocation *invocation, const char *path,
-                              const struct ws_read_options *options, ws_datasets *datasets);
 
 /* `name` is from --cpu, or NULL. */
 struct ws_error *ws_choose_model(struct ws_invocation *invocation, const char *name,
@@ -26,5 +29,7 @@ void ws_query_part(enum ws_report_part part, struct ws_profile_query *tables);
 /* Has a recording read with as much detail as the query needs. */
 void ws_read_options_for(const struct ws_query *query, struct ws_read_options *options);
 /* Fails, saying what is missing, if the dataset cannot answer the query. */
+struct ws_error *ws_check_dataset(struct ws_query query, const struct ws_dataset *dataset);
+/* The dataset must have passed that check. */
 struct ws_error *ws_analyse_dataset(struct ws_invocation *invocation, struct ws_query query,
                                     const struct ws_dataset *dataset, ws_results *results);

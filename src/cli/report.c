@@ -3,16 +3,21 @@
 #include "base/directory.h"
 #include "base/text.h"
 #include "cli/destination.h"
+#include "cli/exporter.h"
 #include "cli/inputs.h"
+#include "cli/read_files.h"
+#include "source/limits.h"
 #include "source/perfdata/dump.h"
 
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+#define ONE_PROFILE "a pprof profile holds one recording; export each by itself"
+
 enum {
     ROWS_ON_A_TERMINAL = 25,
-    /* So that a saved result stays small enough to be read again. */
+    /* Each stack lists its frames by name, so all of them could take gigabytes. */
     MAX_SAVED_STACKS = 20000
 };
 
@@ -183,7 +188,7 @@ static struct ws_error *check_export(const struct ws_invocation *invocation,
         (settings->tables.table.functions.count || settings->min_percent > 0))
         return ws_error_input("an export has every stack; leave out --symbols and --percent-limit");
     if (part == WS_PART_PROFILE && settings->inputs.count > 1)
-        return ws_error_input("a pprof profile holds one recording; export each by itself");
+        return ws_error_input(ONE_PROFILE);
     return NULL;
 }
 
@@ -234,6 +239,32 @@ static struct ws_error *dump(struct ws_invocation *invocation, const char *path)
     return ws_dump_recording(invocation->sink.stream, &input);
 }
 
+struct demands {
+    const struct ws_query *query;
+    enum ws_report_part part;
+};
+
+static struct ws_error *check_input(void *context, const struct ws_dataset *dataset)
+{
+    const struct demands *demands = context;
+    WS_TRY(ws_check_dataset(*demands->query, dataset));
+    return demands->part == WS_PART_SERIES && dataset->measurement.profile
+               ? ws_check_exportable(&dataset->measurement, dataset->name)
+               : NULL;
+}
+
+static void limit_inputs(struct ws_arena *arena, enum ws_report_part part,
+                         struct ws_reading *reading)
+{
+    reading->max_inputs = part & (WS_PART_PROFILE | WS_PART_SERIES) ? 1 : WS_MAX_RESULTS;
+    reading->too_many =
+        ws_format(arena, "a report takes at most %d inputs; give fewer", WS_MAX_RESULTS);
+    if (part == WS_PART_PROFILE)
+        reading->too_many = ONE_PROFILE;
+    if (part == WS_PART_SERIES)
+        reading->too_many = WS_ONE_PROMETHEUS_RUN;
+}
+
 /* Among ranks, a file that cannot be read is named, and the rest are reported. */
 static struct ws_error *read_inputs(struct ws_invocation *invocation,
                                     const struct report_settings *settings,
@@ -245,30 +276,20 @@ static struct ws_error *read_inputs(struct ws_invocation *invocation,
         .samples = settings->samples,
         .ranks = settings->inputs.count > 1 && !settings->no_merge ? &ranks : NULL};
     ws_read_options_for(query, &options);
-    struct ws_error *first = NULL;
-    ws_strings unreadable = {0};
-    WS_EACH (path, settings->inputs) {
-        struct ws_error *error = settings->dump
-                                     ? dump(invocation, *path)
-                                     : ws_read_path(invocation, *path, &options, datasets);
-        if (!error)
-            continue;
-        WS_PUSH(arena, unreadable, ws_copy(arena, error->message));
-        if (first)
-            ws_error_destroy(error);
-        else
-            first = error;
-        if (!options.ranks)
-            break;
-    }
-    if (!ranks.count)
-        return first;
-    ws_error_destroy(first);
+    struct demands demands = {.query = query, .part = invocation->format->part};
+    struct ws_reading reading = {.check = check_input, .context = &demands};
+    limit_inputs(arena, demands.part, &reading);
+    WS_EACH (path, settings->inputs)
+        WS_PUSH(arena, reading.files,
+                (struct ws_file_request){.path = *path, .options = &options, .datasets = datasets});
+    WS_TRY(ws_read_files(invocation, &reading));
     ws_measurements sums = {0};
-    WS_TRY(ws_merge_ranks(arena, &invocation->catalog, &ranks, &unreadable, &sums));
-    WS_EACH (sum, sums)
-        WS_PUSH(arena, *datasets,
-                (struct ws_dataset){.name = "a sum over ranks", .measurement = *sum});
+    WS_TRY(ws_merge_ranks(arena, &invocation->catalog, &ranks, &reading.unreadable, &sums));
+    WS_EACH (sum, sums) {
+        const struct ws_dataset dataset = {.name = "a sum over ranks", .measurement = *sum};
+        WS_TRY(ws_check_dataset(*query, &dataset));
+        WS_PUSH(arena, *datasets, dataset);
+    }
     return NULL;
 }
 
@@ -288,7 +309,10 @@ static struct ws_error *run_report(struct ws_invocation *invocation, void *conte
     struct ws_query query = ws_query_of(invocation, &settings->tables);
     query.cpu = cpu;
     ws_datasets datasets = {0};
-    WS_TRY(read_inputs(invocation, settings, &query, &datasets));
+    for (size_t i = 0; settings->dump && i < settings->inputs.count; i++)
+        WS_TRY(dump(invocation, settings->inputs.at[i]));
+    if (!settings->dump)
+        WS_TRY(read_inputs(invocation, settings, &query, &datasets));
     ws_results results = {0};
     WS_EACH (dataset, datasets)
         WS_TRY(ws_analyse_dataset(invocation, query, dataset, &results));

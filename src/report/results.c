@@ -182,8 +182,6 @@ static struct ws_error *add_profiles(struct ws_report *report, const ws_results 
     WS_EACH (result, *results) {
         const struct ws_measurement *measurement = result->measurement;
         const struct ws_hotspots *hotspots = result->hotspots;
-        if (report->part == WS_PART_PROFILE && measurement != results->at->measurement)
-            return ws_error_input("a pprof profile holds one recording; export each by itself");
         ws_result_add_warnings(report->arena, result, &report->warnings);
         if (!hotspots || (report->part == WS_PART_PROFILE && !hotspots->locations))
             continue;

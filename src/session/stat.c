@@ -12,6 +12,7 @@
 #include "session/run_sampling.h"
 #include "session/simulate.h"
 #include "session/source.h"
+#include "source/limits.h"
 #include "source/pmu/planner.h"
 #include "source/pmu/rank.h"
 #include "source/pmu/reservation.h"
@@ -130,6 +131,14 @@ static struct ws_error *check_selection(struct session *session, struct ws_catal
     return ws_selection_check(selection, known.cores, known.count);
 }
 
+static struct ws_error *check_event_count(size_t events)
+{
+    if (events <= WS_MAX_PLANNED_COUNTERS)
+        return NULL;
+    return ws_error_input("that makes %zu events, and a run counts at most %d; ask for fewer",
+                          events, WS_MAX_PLANNED_COUNTERS);
+}
+
 static struct ws_error *plan(struct session *session, struct ws_catalog *catalog)
 {
     const struct ws_stat_options *options = session->options;
@@ -137,6 +146,7 @@ static struct ws_error *plan(struct session *session, struct ws_catalog *catalog
     ws_requests requests = {0};
     WS_TRY(ws_requests_parse(session->arena, catalog, &session->machine, &options->events,
                              measurement->run.privilege, false, &requests));
+    WS_TRY(check_event_count(requests.count));
     if (session->perf_denied) {
         plan_nothing(session, &requests);
         return NULL;
@@ -154,6 +164,10 @@ static struct ws_error *plan(struct session *session, struct ws_catalog *catalog
     };
     WS_TRY(ws_plan_measurement(session->arena, &session->machine, &plan_options, measurement,
                                &session->plan));
+    size_t events = 0;
+    WS_EACH (group, session->plan.groups)
+        events += group->events.count;
+    WS_TRY(check_event_count(events));
     if (session->plan.passes > 1 &&
         (!options->command || options->interval_ns || options->targets.per_thread))
         return ws_error_input("--no-multiplex needs %d runs of a command here, without -I or "

@@ -8,8 +8,16 @@
 #include "source/perfdata/profile/load.h"
 #include "source/perfstat/perf_stat.h"
 #include "source/saved/filter.h"
+#include "source/saved/json_parser.h"
 #include "source/saved/saved.h"
 #include "source/saved/search.h"
+
+#include <sys/stat.h>
+
+enum {
+    /* Shorter text is read first, so that an error can say what it is. */
+    MIN_SIZE_TO_OUTLINE = 1 << 20
+};
 
 static int by_slice(const void *left, const void *right)
 {
@@ -43,6 +51,10 @@ static struct ws_error *read_recording(struct ws_arena *arena, struct ws_catalog
                                        const struct ws_read_options *options, ws_datasets *datasets)
 {
     struct ws_dataset dataset = {.name = ws_copy(arena, input->name)};
+    const struct ws_profile empty = {
+        .task_keys = {.command = true, .process = true, .thread = true, .cpu = true}};
+    const struct ws_dataset outline = {.name = dataset.name, .measurement.profile = &empty};
+    WS_TRY(options->check_outline(options->context, &outline));
     struct ws_profile *profile = NULL;
     WS_TRY(ws_load_recording(arena, catalog, input, &options->samples, &dataset.measurement,
                              &profile));
@@ -67,6 +79,17 @@ static struct ws_error *prepare_profile(struct ws_arena *arena,
     if (!measurement->profile)
         return NULL;
     return ws_binaries_open(arena, measurement->profile, &options->symbols, &measurement->binaries);
+}
+
+static struct ws_error *check_counts_outline(struct ws_arena *arena, const struct ws_input *input,
+                                             const struct ws_read_options *options)
+{
+    struct stat status;
+    if (fstat(input->file, &status) != 0 || status.st_size < MIN_SIZE_TO_OUTLINE)
+        return NULL;
+    struct ws_dataset outline = {.name = input->name};
+    WS_TRY(prepare_profile(arena, &options->samples, &outline));
+    return options->check_outline(options->context, &outline);
 }
 
 static struct ws_error *read_counts(struct ws_arena *arena, struct ws_catalog *catalog,
@@ -95,17 +118,30 @@ static struct ws_error *read_text(struct ws_arena *arena, struct ws_catalog *cat
                                   ws_datasets *read)
 {
     const struct ws_saved_options saved = {.merges = options->ranks != NULL,
-                                           .max_inputs = options->max_inputs};
+                                           .max_inputs = options->max_inputs,
+                                           .parsed = options->parsed};
     WS_TRY(ws_input_make_seekable_text(input, ws_may_hold_saved));
     WS_TRY(ws_read_saved(arena, catalog, input, saved, read));
     const char *name = ws_copy(arena, input->name);
     ws_measurements measurements = {0};
-    if (!read->count)
+    if (!read->count) {
+        WS_TRY(check_counts_outline(arena, input, options));
         WS_TRY(read_counts(arena, catalog, name, input, options, &measurements));
+    }
     WS_EACH (measurement, measurements)
         WS_PUSH(arena, *read, (struct ws_dataset){.name = name, .measurement = *measurement});
     struct ws_error *error = check_limits(read);
     return error ? ws_error_wrap(error, "%s", name) : NULL;
+}
+
+void ws_parse_ahead(const struct ws_input *input, struct ws_json_document *document)
+{
+    if (!input->head_size || input->head[0] != '{')
+        return;
+    struct ws_error *error = ws_json_parse(input->file, 0, document);
+    if (error || !document->root)
+        ws_json_document_deinit(document);
+    ws_error_destroy(error);
 }
 
 struct ws_error *ws_read_input(struct ws_arena *arena, struct ws_catalog *catalog,

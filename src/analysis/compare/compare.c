@@ -22,8 +22,7 @@ static const char *letter_for(struct ws_arena *arena, size_t position)
 
 static int rank_of_total(const struct ws_compared *row)
 {
-    static const char *const order[] = {"time", "cpu_time", "cycles", "instructions", "ipc"};
-    return WS_FIND_NAME(order, row->name);
+    return WS_FIND_NAME(ws_total_names, row->name);
 }
 
 /* A new row goes after the last row of its kind, or of its parent's subtree. */

@@ -1,11 +1,16 @@
 #include "analysis/compare/conditions.h"
 
 #include "analysis/compare/gated_change.h"
+#include "analysis/compare/quantities.h"
 #include "base/amounts.h"
 #include "base/text.h"
+#include "model/simulated_events.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
+
+#define NO_POINTS "it is no percentage, and so has no points; write % for pp"
 
 static bool parse_amount(const char *text, struct ws_condition *condition)
 {
@@ -43,6 +48,44 @@ struct ws_error *ws_parse_condition(struct ws_arena *arena, const char *text,
                               text, condition->name, amount + strspn(amount, "+-"), condition->name,
                               amount + strspn(amount, "+-"));
     return NULL;
+}
+
+/* Events are spelled in many ways, so only a plain word is sure to be none. */
+static bool may_be_measured(const char *name, const ws_strings *events)
+{
+    for (const char *letter = name; *letter; letter++) {
+        if (!isalpha((unsigned char)*letter) && *letter != '_')
+            return true;
+    }
+    WS_EACH (event, *events) {
+        if (strcasestr(*event, name))
+            return true;
+    }
+    for (size_t event = 0; event < WS_SIMULATED_EVENTS; event++) {
+        if (ws_strcaseeq(name, ws_simulated_event_names[event]))
+            return true;
+    }
+    return ws_generic_event_find(name, &(struct ws_event_code){0}) ||
+           ws_strcaseeq(name, "cpus_utilized") || ws_ends_with_nocase(name, "_per_second");
+}
+
+struct ws_error *ws_check_condition(struct ws_catalog *catalog,
+                                    const struct ws_condition *condition, const ws_strings *events)
+{
+    struct ws_suggestion suggestion = {.typed = condition->name};
+    for (size_t i = 0; i < WS_LENGTH(ws_total_names); i++) {
+        ws_suggestion_offer(&suggestion, ws_total_names[i]);
+        if (ws_strcaseeq(condition->name, ws_total_names[i]))
+            return condition->scale == WS_IN_POINTS
+                       ? ws_error_input("cannot judge '%s': %s", condition->text, NO_POINTS)
+                       : NULL;
+    }
+    if (may_be_measured(condition->name, events) || ws_catalog_knows(catalog, &suggestion))
+        return NULL;
+    WS_SCOPED_ARENA(scratch);
+    return ws_error_input("cannot judge '%s': nothing that is measured is named '%s'; %s",
+                          condition->text, condition->name,
+                          ws_suggestion_text(&scratch, &suggestion, "see `whystall list metrics`"));
 }
 
 struct gate {
@@ -114,7 +157,7 @@ static enum ws_tristate judge(const struct gate *gate, const struct ws_compared 
         *explanation =
             ws_format(gate->arena, "it does not compare directly (%s)", change->obstacle);
     else if (condition->scale == WS_IN_POINTS && !ws_unit_is_percent(unit))
-        *explanation = "it is no percentage, and so has no points; write % for pp";
+        *explanation = NO_POINTS;
     if (*explanation)
         return WS_UNKNOWN;
     double size = change->difference;

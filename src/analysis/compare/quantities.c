@@ -13,6 +13,8 @@
 #define MIN_SIMULATED_MARGIN 0.01
 #define MIN_SIMULATED_POINTS 0.5
 
+const char *const ws_total_names[] = {"time", "cpu_time", "cycles", "instructions", "ipc"};
+
 /* While quantities are listed, `error` is a 95% margin. It becomes a standard error afterwards. */
 struct listing {
     struct ws_arena *arena;

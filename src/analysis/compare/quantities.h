@@ -14,3 +14,6 @@ typedef WS_VEC(struct ws_quantity) ws_quantities;
 /* It also sets the column's basis. */
 struct ws_error *ws_list_quantities(struct ws_arena *arena, struct ws_catalog *catalog,
                                     struct ws_comparison_column *column, ws_quantities *quantities);
+
+/* The rows of WS_ROW_TOTAL, in the order in which they are shown. */
+extern const char *const ws_total_names[5];

@@ -134,7 +134,7 @@ static void add_result(struct saved_reader *reader, struct ws_codec *codec, size
 
 static bool wants_more(const struct saved_reader *reader)
 {
-    return !reader->options.max_inputs || reader->datasets->count <= reader->options.max_inputs;
+    return reader->datasets->count <= reader->options.max_inputs;
 }
 
 static struct ws_error *read_results(struct saved_reader *reader, struct ws_json_value *document)
@@ -172,8 +172,9 @@ static struct ws_error *next_document(struct saved_reader *reader,
                                       struct ws_json_document *document)
 {
     for (bool is_ours = false; !is_ours; reader->in_other_text = !is_ours) {
-        ws_json_document_deinit(document);
-        const bool is_first = !reader->offset && !reader->in_other_text;
+        const bool is_first = !reader->offset;
+        if (!is_first)
+            ws_json_document_deinit(document);
         const enum ws_search_outcome found =
             ws_find_saved(reader->input->file, !reader->in_other_text, &reader->offset);
         if (found == WS_FOUND_BINARY && reader->results)
@@ -181,7 +182,8 @@ static struct ws_error *next_document(struct saved_reader *reader,
         if (found == WS_FOUND_BINARY || found == WS_FOUND_NOTHING)
             return NULL;
         reader->place.offset = reader->offset;
-        WS_TRY(ws_json_parse(reader->input->file, reader->offset, document));
+        if (!document->root)
+            WS_TRY(ws_json_parse(reader->input->file, reader->offset, document));
         if (!document->root && found == WS_FOUND_DOCUMENT)
             return ws_error_input("%s:%" PRIu64 ": damaged JSON (%s); save the result again",
                                   reader->name, ws_json_last_line(document), document->problem);
@@ -216,16 +218,16 @@ struct ws_error *ws_read_saved(struct ws_arena *arena, struct ws_catalog *catalo
                                   .name = ws_copy(arena, input->name),
                                   .options = options,
                                   .datasets = datasets};
-    WS_CLEANUP(ws_json_document_deinit) struct ws_json_document document = {0};
+    struct ws_json_document *document = options.parsed;
     for (bool counted = false; wants_more(&reader);) {
-        WS_TRY(next_document(&reader, &document));
-        if (!document.root)
+        WS_TRY(next_document(&reader, document));
+        if (!document->root)
             break;
         if (!counted && reader.results > RESULTS_BEFORE_COUNTING) {
             WS_TRY(count_the_rest(reader));
             counted = true;
         }
-        WS_TRY(ws_json_outcome(&document, reader.name, read_results(&reader, document.root)));
+        WS_TRY(ws_json_outcome(document, reader.name, read_results(&reader, document->root)));
     }
     return NULL;
 }

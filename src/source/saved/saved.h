@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "model/comparison.h"
 #include "source/dataset.h"
+#include "source/saved/json_tree.h"
 
 enum {
     WS_SAVED_FORMAT = 1
@@ -20,8 +21,10 @@ void ws_write_results_member(struct ws_json *json, const ws_results *results);
 struct ws_saved_options {
     /* A rank is read only for its sums. */
     bool merges;
-    /* Reading stops as soon as there are more inputs than this, unless it is 0. */
+    /* Reading stops as soon as there are more inputs than this. */
     size_t max_inputs;
+    /* Each document is parsed into this. It is zeroed, or has the one at the file's start. */
+    struct ws_json_document *parsed;
 };
 
 /*
