@@ -25,9 +25,7 @@ static void *keep(struct ws_window_queue *queue, const void *from, size_t count,
 static void keep_block(struct ws_window_queue *queue, struct ws_window_block *block)
 {
     struct ws_traced_block *traced = &block->traced;
-    size_t code_size = 0;
-    for (size_t i = 0; i < traced->instruction_count; i++)
-        code_size += traced->lengths[i];
+    const size_t code_size = ws_traced_code_size(traced);
     traced->lengths = keep(queue, traced->lengths, traced->instruction_count, 1);
     traced->code = keep(queue, traced->code, code_size, 1);
     traced->accesses = keep(queue, traced->accesses, traced->access_count, 1);

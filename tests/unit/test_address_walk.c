@@ -104,15 +104,17 @@ static void scattered_addresses_have_no_stride(void **state)
     assert_false(ws_walk_is_regular(&with_one_run));
 }
 
-/* A prefetch can name any address. UBSan is the judge. */
+/* A prefetch can name any address that a trace can hold. UBSan is the judge. */
 static void extreme_addresses_do_not_overflow(void **state)
 {
     (void)state;
-    const uint64_t ends[] = {0, 1, UINT64_C(1) << 55, INT64_MAX, UINT64_C(1) << 63, UINT64_MAX};
+    const uint64_t last = (UINT64_C(1) << 56) - 1;
+    const uint64_t ends[] = {0, 1, last / 4, last / 2, last / 2 + 1, last};
     struct ws_address_walk walk = {0};
     for (uint32_t i = 0; i < WS_LENGTH(ends) * WS_LENGTH(ends); i++) {
         for (uint64_t step = 0; step < 4; step++)
-            ws_walk_add(&walk, i / 4, ends[i / WS_LENGTH(ends)] + step * ends[i % WS_LENGTH(ends)]);
+            ws_walk_add(&walk, i / 4,
+                        (ends[i / WS_LENGTH(ends)] + step * ends[i % WS_LENGTH(ends)]) & last);
         (void)ws_walk_changes_column(&walk);
         assert_true(walk.low <= walk.high && isfinite(ws_walk_run_length(&walk)));
     }

@@ -42,6 +42,18 @@ static void a_trace_does_not_change_with_the_shared_memory(void **state)
     assert_int_equal(trace.instructions, 4);
 }
 
+static void addresses_lose_their_top_byte(void **state)
+{
+    (void)state;
+    struct ws_window_trace trace;
+    write_sound_shared_memory();
+    shared.words[1] = UINT64_MAX;
+    shared.words[3] = UINT64_C(0xb400000000005000);
+    assert_true(is_accepted(4, &trace));
+    assert_int_equal(trace.words[1], (UINT64_C(1) << 56) - 1);
+    assert_int_equal(trace.words[3], 0x5000);
+}
+
 #define REJECTS(change)                       \
     do {                                      \
         write_sound_shared_memory();          \
@@ -73,6 +85,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trace_does_not_change_with_the_shared_memory),
+        cmocka_unit_test(addresses_lose_their_top_byte),
         cmocka_unit_test(damaged_shared_memory_is_rejected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,8 @@
 #include "analysis/topdown/windows.h"
 #include "source/runahead/model/window_model.h"
 
+#include <unistd.h>
+
 #define KB UINT64_C(1024)
 #define MB (KB * KB)
 #define HEAP UINT64_C(0x7f0000000000)
@@ -101,7 +103,8 @@ static void add_window(struct fixture *fixture, uint64_t address)
                                           .path = "",
                                           .serial = address};
     struct ws_window_trace trace = fixture->trace;
-    trace.pid = trace.tid = PID;
+    trace.pid = PID;
+    trace.tid = trace.tid ? trace.tid : PID;
     trace.mappings = (ws_program_mappings){.at = &fixture->heap, .count = 1};
     trace.blocks = &block;
     trace.block_count = 1;
@@ -448,6 +451,26 @@ static void few_windows_or_unreachable_code_give_a_wide_interval(void **state)
     assert_non_null(weigh(fixture, 2, 60).verdict.reason);
 }
 
+static void a_refused_instruction_is_read_only_from_code(void **state)
+{
+    static const uint8_t divide[] = {0x00, 0x08, 0xc1, 0x9a};
+    struct fixture *fixture = *state;
+    const uint64_t address = (uintptr_t)divide;
+    for (int is_code = 0; is_code < 2; is_code++) {
+        fixture->heap =
+            (struct ws_program_mapping){.start = address,
+                                        .end = address + sizeof(divide),
+                                        .rights = is_code ? WS_MAY_EXECUTE : WS_MAY_READ};
+        fixture->trace = (struct ws_window_trace){.tid = getpid(),
+                                                  .word_count = 100,
+                                                  .end = WS_WINDOW_REFUSED_INSTRUCTION,
+                                                  .end_address = address};
+        add_window(fixture, DIVIDE);
+        const struct ws_runahead facts = ws_window_model_facts(fixture->model, &fixture->arena);
+        assert_int_equal(facts.refused_windows, is_code);
+    }
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -468,6 +491,7 @@ int main(void)
         TEST(the_timer_gives_each_place_its_time),
         TEST(a_mispredicted_call_costs_time_where_the_timer_sees_it),
         TEST(few_windows_or_unreachable_code_give_a_wide_interval),
+        TEST(a_refused_instruction_is_read_only_from_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,8 +47,6 @@ static void end_run(struct ws_address_walk *walk, uint64_t address, int64_t jump
 
 void ws_walk_add(struct ws_address_walk *walk, uint32_t window, uint64_t address)
 {
-    /* A prefetch or a masked access can name any address, and steps must not overflow. */
-    address &= UINT64_MAX >> 8;
     const int64_t step = (int64_t)(address - walk->last);
     walk->last = address;
     walk->low = walk->window ? ws_sooner(walk->low, address) : address;

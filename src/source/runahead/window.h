@@ -14,9 +14,17 @@ struct ws_window_block {
     struct ws_traced_block traced;
     /* As /proc/PID/maps names its mapping, such as a file or [vdso]; "" for anonymous memory. */
     const char *path;
-    /* Blocks of any two windows have the same serial number only if they are alike in all else. */
+    /* A hash of all the rest, by which a block is known again in a later window. */
     uint64_t serial;
 };
+
+static inline uint32_t ws_traced_code_size(const struct ws_traced_block *traced)
+{
+    uint32_t size = 0;
+    for (size_t i = 0; i < traced->instruction_count; i++)
+        size += traced->lengths[i];
+    return size;
+}
 
 struct ws_window_trace {
     int pid;
@@ -32,6 +40,7 @@ struct ws_window_trace {
      * For each execution of a block, its position in `blocks` and then the address of each of its
      * accesses. As in the simulator's traces, a string instruction is a block for each iteration.
      * Where the window ends within a block, the instructions that ran are a block of their own.
+     * An address is below 2^56.
      */
     const uint64_t *words;
     size_t word_count;

@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+/*
+ * A prefetch or a masked access can name any address, and arm64 ignores the top byte. Without that
+ * byte, no sum of an address and a size or stride overflows.
+ */
+#define ADDRESS_MASK (UINT64_MAX >> 8)
+
 typedef WS_VEC(struct ws_window_block) window_blocks;
 
 /* NULL if they are not all in the shared memory. */
@@ -21,17 +27,15 @@ static bool is_consistent(const struct ws_traced_block *block, size_t size)
         block->instruction_count > WS_COPY_BLOCK_INSTRUCTIONS ||
         block->access_count > WS_COPY_BLOCK_ACCESSES)
         return false;
-    size_t total = 0;
     for (size_t i = 0; i < block->instruction_count; i++) {
         if (!block->lengths[i] || block->lengths[i] > WS_COPY_INSTRUCTION_BYTES)
             return false;
-        total += block->lengths[i];
     }
     for (size_t i = 0; i < block->access_count; i++) {
         if ((block->accesses[i] & ~(unsigned)WS_TRACED_STORE) >= block->instruction_count)
             return false;
     }
-    return total == size;
+    return ws_traced_code_size(block) == size;
 }
 
 /* A hash needs no memory, and outlasts both the copy's cache and the copy. */
@@ -99,7 +103,10 @@ bool ws_check_trace(struct ws_checked_trace *checked, const struct ws_copy_share
         const struct ws_traced_block *block = &blocks.at[*position - 1].traced;
         words[at] = *position - 1;
         instructions += block->instruction_count;
-        at += 1U + block->access_count;
+        const size_t next = at + 1U + block->access_count;
+        for (at++; at < next && at < count; at++)
+            words[at] &= ADDRESS_MASK;
+        at = next;
     }
     *trace = (struct ws_window_trace){.blocks = blocks.at,
                                       .block_count = blocks.count,

@@ -1,7 +1,5 @@
 #include "source/runahead/executor/mappings.h"
 
-#include "source/runahead/executor/shared_memory.h"
-
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,6 +5,12 @@
 
 #include <stdint.h>
 
+enum ws_right {
+    WS_MAY_READ = 1,
+    WS_MAY_WRITE = 2,
+    WS_MAY_EXECUTE = 4
+};
+
 enum ws_mapping_kind {
     /* Private and anonymous, so that a page that was never touched holds zeros. */
     WS_MAPPING_ANONYMOUS,

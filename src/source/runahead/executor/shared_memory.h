@@ -19,12 +19,6 @@ enum {
     WS_COPY_INSTRUCTION_BYTES = 15
 };
 
-enum ws_right {
-    WS_MAY_READ = 1,
-    WS_MAY_WRITE = 2,
-    WS_MAY_EXECUTE = 4
-};
-
 /* A struct ws_traced_block, with positions in `block_bytes` for its pointers. */
 struct ws_copy_block {
     uint64_t address;

@@ -79,7 +79,10 @@ struct ws_error *ws_decode_window(struct ws_block_cache *cache, const struct ws_
         /* A forked process has its parent's code from a JIT, but is another module to the timer. */
         const uint64_t process = is_anonymous(block) ? (uint64_t)trace->pid << 40 : 0;
         __typeof__(cache->known.at) known =
-            WS_ROW(&cache->arena, cache->known, .serial = block->serial ^ process);
+            WS_ROW(&cache->arena, cache->known, .serial = block->serial ^ process,
+                   .code_size = ws_traced_code_size(&block->traced),
+                   .instruction_count = block->traced.instruction_count,
+                   .access_count = block->traced.access_count);
         if (known && !known->block)
             known->block = decode(cache, block, module_of(cache, block, trace->pid));
         if (!known || !known->block)

@@ -14,6 +14,10 @@ struct ws_block_cache {
     WS_TABLE(struct {
         struct {
             uint64_t serial;
+            /* Serial numbers can collide, and a trace is walked by its blocks' sizes. */
+            uint32_t code_size;
+            uint16_t instruction_count;
+            uint16_t access_count;
         } key;
         struct ws_block *block;
     })

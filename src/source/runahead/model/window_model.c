@@ -69,10 +69,16 @@ void ws_window_model_destroy(struct ws_window_model *model)
 static struct refusal read_refusal(struct ws_decoder *decoder, const struct ws_window_trace *trace)
 {
     struct refusal refusal = {0};
+    /* The copy chose the address, and reading data or a device could affect the program. */
+    const struct ws_program_mapping *mapping =
+        ws_find_program_mapping(&trace->mappings, trace->end_address);
+    if (!mapping || !(mapping->rights & WS_MAY_EXECUTE) || mapping->kind == WS_MAPPING_DEVICE)
+        return refusal;
     uint8_t code[16];
-    const struct iovec local = {.iov_base = code, .iov_len = sizeof(code)};
+    const size_t wanted = ws_sooner(sizeof(code), mapping->end - trace->end_address);
+    const struct iovec local = {.iov_base = code, .iov_len = wanted};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process. */
-    const struct iovec remote = {(void *)(uintptr_t)trace->end_address, sizeof(code)};
+    const struct iovec remote = {(void *)(uintptr_t)trace->end_address, wanted};
     const ssize_t size = process_vm_readv(trace->tid, &local, 1, &remote, 1, 0);
     if (size <= 0)
         return refusal;
