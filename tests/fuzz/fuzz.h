@@ -29,6 +29,8 @@ struct fuzz_target {
     const fuzz_line *lines;
     /* The kernel for lines that begin with no machine's script; NULL for one with no PMU. */
     struct ws_kernel *(*kernel)(void);
+    /* Its inputs have no names or figures that a report repeats, so "nan" or "inf" is a fault. */
+    bool prints_finite_numbers;
 };
 
 /* Exits if there is none of that name. */
@@ -42,6 +44,14 @@ struct fuzz_input fuzz_read(struct ws_arena *arena, const char *path);
 
 /* While it is set, nothing outside the current directory seems to exist. */
 extern bool fuzz_confined;
+
+/* The process of the scripted windows. No real one can have so high a number. */
+#define FUZZ_PID 5000000
+/*
+ * While the arena lasts, run-ahead on "windows.machine" takes the input's windows. False if the
+ * input has none.
+ */
+bool fuzz_script_windows(struct ws_arena *arena, struct fuzz_input input);
 
 /* A machine with no PMU, on which nothing can be started. */
 struct ws_kernel *fuzz_bare_kernel(void);

@@ -39,6 +39,12 @@ static json_t *changed(unsigned *seed, const json_t *value)
 {
     static const double numbers[] = {0,          1,   -1,   2,    0.5,   100,    65536,
                                      2147483647, 1e9, 1e-9, 1e19, 1e308, -1e308, 5e-324};
+    static const double factors[] = {-1, 0.5, 2, 64};
+    static const double steps[] = {-4096, -8, -3, -1, 1, 2, 7, 64, 128};
+    const double number = json_number_value(value);
+    if (json_is_number(value) && below(seed, 2))
+        return json_real(below(seed, 2) ? number + steps[below(seed, WS_LENGTH(steps))]
+                                        : number * factors[below(seed, WS_LENGTH(factors))]);
     if (json_is_number(value))
         return json_real(numbers[below(seed, WS_LENGTH(numbers))]);
     if (json_is_string(value)) {
@@ -59,7 +65,10 @@ static void change(unsigned *seed, json_t *document)
     if (!all.count)
         return;
     const struct node node = all.at[below(seed, all.count)];
-    const struct node other = all.at[below(seed, all.count)];
+    /* A value of another type is usually refused at once. */
+    struct node other = all.at[below(seed, all.count)];
+    for (int tries = 0; tries < 4 && json_typeof(other.value) != json_typeof(node.value); tries++)
+        other = all.at[below(seed, all.count)];
     const size_t way = below(seed, 8);
     if (way < 2 && node.key)
         json_object_del(node.parent, ws_copy(&scratch, node.key));
@@ -90,7 +99,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
             : NULL;
     if (!document)
         return LLVMFuzzerMutate(data, size, capacity);
-    change(&seed, document);
+    /* An input takes far longer to run than to change. */
+    for (size_t left = (size_t)1 << below(&seed, 3); left > 0; left--)
+        change(&seed, document);
     const size_t end = start + (size_t)parsed.position;
     const size_t length = json_dumpb(document, NULL, 0, JSON_COMPACT);
     if (start + length + size - end > capacity)

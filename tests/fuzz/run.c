@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/cpu_option.h"
 #include "fake/fake.h"
 #include "fuzz/fuzz.h"
 
@@ -42,6 +43,13 @@ struct fuzz_input fuzz_read(struct ws_arena *arena, const char *path)
     return (struct fuzz_input){.data = data, .size = size};
 }
 
+static struct ws_error *run(const struct ws_command *command, struct ws_invocation *invocation,
+                            void *settings)
+{
+    ws_resolve_cpu_option(invocation, &invocation->cpu);
+    return command->run(invocation, settings);
+}
+
 /* Loading cores costs more than most inputs do, so the built-in catalog is kept. */
 static struct ws_error *run_with_catalog(const struct ws_command *command,
                                          struct ws_invocation *invocation, void *settings)
@@ -53,12 +61,12 @@ static struct ws_error *run_with_catalog(const struct ws_command *command,
         WS_EACH (path, invocation->catalogs)
             WS_TRY(ws_catalog_add(catalog, *path, false));
         WS_TRY(ws_catalog_check_user_files(catalog));
-        return command->run(invocation, settings);
+        return run(command, invocation, settings);
     }
     if (!kept.files.count)
         WS_TRY(ws_catalog_init(&kept));
     *catalog = kept;
-    struct ws_error *error = command->run(invocation, settings);
+    struct ws_error *error = run(command, invocation, settings);
     kept = *catalog;
     *catalog = (struct ws_catalog){0};
     return error;
@@ -143,6 +151,15 @@ static void check_text(fuzz_line line, struct fuzz_input output)
     }
 }
 
+static void check_numbers(struct ws_arena *arena, fuzz_line line, struct fuzz_input output)
+{
+    const ws_strings words = ws_strings_split(arena, output.data, " \n\",.%-()");
+    WS_EACH (word, words) {
+        if (ws_streq(*word, "nan") || ws_streq(*word, "inf"))
+            fuzz_fail("`%s` printed %s in: %s", line, *word, output.data);
+    }
+}
+
 /* A line that begins with a machine's script runs on the fake kernel. */
 static void run_line(const struct fuzz_target *target, fuzz_line line, const char *operand,
                      bool verbose)
@@ -162,6 +179,8 @@ static void run_line(const struct fuzz_target *target, fuzz_line line, const cha
     /* No input this small needs all the memory that there is. */
     if (outcome.error == &ws_enomem)
         fuzz_fail("`%s` ran out of memory", line);
+    if (target->prints_finite_numbers)
+        check_numbers(&arena, line, outcome.output);
     if (outcome.error)
         ws_error_destroy(outcome.error);
     else if (outcome.format == &ws_json_format)

@@ -3,22 +3,23 @@
 Each function of SEEDS takes that directory and yields inputs.
 """
 
+import gzip
 import json
 import struct
 
 import benchmarked
 import guilty
 import machines
-from binaries import code_mapping
+from binaries import build, code_mapping, disassembly, symbols_of, tool
 from conftest import BUILD, ROOT, WHYSTALL, run
-from machines import Mix, Phase, Task
+from machines import Map, Mix, Phase, Site, Task
 from recordings import BASE, BRANCHES, CALLCHAIN, IDENTIFIER, IN_KERNEL, IN_USER, KERNEL, READ
-from recordings import USUAL, Builder, Event, jitdump, memory
+from recordings import DEFERRED, USUAL, Builder, Event, jitdump, memory
 from recordings.hardware import ibs_branch, ibs_builder, spe_builder, spe_record
 from test_simulator_trace import END, GREETING, LOOP, MODULE, RECALLED, SKIPPED, TRACE, WINDOW_END
 from test_simulator_trace import block, frame, words
 
-from . import catalog_seeds, text_seeds
+from . import catalog_seeds, text_seeds, window_seeds
 
 MACHINES = {
     "intel": machines.alder_lake(),
@@ -54,7 +55,7 @@ def mapped(builder, directory, machine):
 
 
 def furnish(directory):
-    for name in "files", "jit", "catalog/linux", "catalog/pmu":
+    for name in "files", "jit", "mapped", "catalog/linux", "catalog/pmu":
         (directory / name).mkdir(parents=True, exist_ok=True)
     for arm in False, True:
         guilty.Library(directory / "files", arm)
@@ -80,6 +81,21 @@ def furnish(directory):
     builder = mapped(spe_builder(cpuid="0x00000000410fd400"), directory, "aarch64")
     builder.add(79, builder.words([0, 1, 0]))
     (directory / "spe.head").write_bytes(builder.pipe())
+    window_seeds.furnish(directory)
+    record_loops(directory)
+
+
+def record_loops(directory):
+    """A recording with stack copies, and samples in each function of loops.so."""
+    offset, start, length = code_mapping(directory / "loops.so")
+    symbols = symbols_of(directory / "loops.so")
+    at = [BASE + symbols[name].address + 4 for name in window_seeds.FUNCTIONS]
+    at.append(BASE + disassembly(directory / "loops.so", "-j", ".plt")[-1][0])
+    sites = [Site(address, callers=at[:2]) for address in at]
+    maps = [Map("/loops.so", BASE + start, length, offset)]
+    task = Task([Phase(0.004, Mix(), sites=sites)], maps=maps)
+    command = "record", "-o", "loops.data", "--call-graph", "dwarf,64", "--", "app"
+    on_fake(directory, MACHINES["amd"], task, *command)
 
 
 def places(directory, arm=False):
@@ -116,6 +132,8 @@ def made_up_recordings(directory):
             chain = [IN_KERNEL, 2**64 - 2**31 + 16, IN_USER, ip, at["brief"]]
             taken = [(at["guess"], at["guess"] + 6, i % 2), (at["guess"] + 9, at["guess"] - 4)]
             builder.sample(ip, i % 2, 7 + i % 2, time=1000 * i + 900, chain=chain, branches=taken)
+        builder.sample(at["chase"], time=7000, chain=[DEFERRED, 1 << 32 | 1])
+        builder.deferred_chain(1 << 32 | 1, [at["chase"], at["brief"]], time=7001)
         yield from (builder.file(), builder.pipe(), builder.file(finished=False))
         builder.compress(81 if order == "<" else 83, 60000)
         yield builder.file()
@@ -200,6 +218,17 @@ def saved(directory):
     (directory / "seed.json").write_text(texts[1])
     texts.append(report("seed.json", "rank.json"))
     texts.append(report(ROOT / "examples" / "sapphire-rapids-counts.txt"))
+    texts.append(report("counts.txt"))
+    marked = Task([Phase(0.01, Mix(), begins=["outer", "inner"], ends=["inner", "outer"])])
+    texts.append(on_fake(directory, MACHINES["amd"], marked, "stat", "--json", "--", "app").stderr)
+    for path in sorted((ROOT / "tests" / "fixtures" / "released").glob("*.json*")):
+        data = path.read_bytes()
+        if path.name.startswith(("run-", "stacks", "stat-repeats")):
+            texts.append((gzip.decompress(data) if path.suffix == ".gz" else data).decode())
+    # Only a real run has threads' states, and loops whose pace was measured.
+    program = build(directory / "paces", "gcc", "paces.c")
+    command = "sh", "-c", f"{program} long 300; sleep 0.1"
+    texts.append(run(WHYSTALL, "--json", "--", *command).stderr)
     made = list(made_up_recordings(directory))
     for data, flags in (made[0], ["--children", "--hierarchy"]), (made[-3], ["--loads"]):
         (directory / "seed.data").write_bytes(data)
@@ -214,6 +243,10 @@ def saved(directory):
         for source in ("pmu", "timer")
     ]
     profiled.append(run(WHYSTALL, "--source=simulate", "--json", "--", "true").stderr)
+    for seed in list(window_seeds.windows(directory))[::5]:
+        (directory / "seed.json").write_bytes(seed)
+        run(BUILD / "tests" / "replay", "windows", "seed.json", cwd=directory)
+        profiled.insert(0, (directory / "saved.json").read_text())
     for text in profiled + texts:
         document = json.loads(text[text.index("{") :])
         for result in document["results"]:
@@ -243,6 +276,29 @@ def jit_files(directory):
     yield "".join(f"{0x1000 + 2 * i:x} 2 {name}\n" for i, name in enumerate(names)).encode()
 
 
+def builds(directory):
+    yield (directory / "loops.so").read_bytes()
+    seed = directory / "seed.so"
+    for compiler in (
+        "g++ -gdwarf-4",
+        "clang -gz -grecord-command-line",
+        "gcc -fno-asynchronous-unwind-tables",
+    ):
+        yield build(seed, f"{compiler} -shared -fPIC -nostdlib", directory / "loops.c").read_bytes()
+    # Go 1.20's table, with one function: its header, its index, its entry and its name.
+    text = symbols_of(directory / "loops.so")["sum"].address
+    table = struct.pack("<I3xB8Q", 0xFFFFFFF1, 8, 1, 0, text, 92, 0, 0, 0, 72)
+    (directory / "table").write_bytes(table + struct.pack("<5I", 0, 12, 64, 0, 0) + b"main.f\0")
+    tool("objcopy", "-S", "--add-section=.gopclntab=table", "loops.so", seed, cwd=directory)
+    yield seed.read_bytes()
+
+
+def binaries(directory):
+    """An input's size chooses its command, and those of ELF files are multiples of 4."""
+    for binary in builds(directory):
+        yield from (binary + bytes(padding) for padding in range(4))
+
+
 def validations(directory):
     for path in sorted((ROOT / "tests" / "fixtures" / "validations").glob("*.json")):
         yield path.read_bytes()
@@ -261,10 +317,13 @@ def encoded(texts):
 
 SEEDS = {
     "capture": encoded(text_seeds.captures),
+    "tool": encoded(text_seeds.other_tools),
     "recording": recordings,
     "spe": spe,
     "ibs": ibs,
     "jitdump": jit_files,
+    "binary": binaries,
+    "cpu": encoded(text_seeds.cpu_names),
     "formula": encoded(text_seeds.formulas),
     "event": encoded(text_seeds.events),
     "core": encoded(text_seeds.cores),
@@ -272,4 +331,5 @@ SEEDS = {
     "saved": saved,
     "validation": validations,
     "trace": traces,
+    "windows": window_seeds.windows,
 }

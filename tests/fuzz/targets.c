@@ -50,6 +50,7 @@ static const fuzz_line saved_lines[] = {
     "report --json rank.json @",
     "report -o page.html @ rank.json",
     "report --folded @",
+    "report --lines -o report.md @",
     "report --symfs files --hierarchy --sort comm,dso,sym,srcline @",
     "report --symfs files --json --children --comms app,true @",
     "report --csv --sort pid,tid,cpu @",
@@ -286,12 +287,52 @@ static const fuzz_line validation_lines[] = {
     NULL,
 };
 
+static const fuzz_line cpu_lines[] = {
+    "explain --cpu @ ipc",
+    "plan -l 1 --cpu @",
+    NULL,
+};
+
+static const char *as_windows(struct ws_arena *arena, struct fuzz_input input)
+{
+    fuzz_write("mapped/loops.so", fuzz_read(arena, "loops.so"));
+    return fuzz_script_windows(arena, input) ? "./program" : NULL;
+}
+
+#define RUN_AHEAD "windows.machine run --source runahead --call-graph none "
+static const fuzz_line window_lines[] = {
+    RUN_AHEAD "--cpu skylake -v --loops -- @",
+    RUN_AHEAD "--json -- @",
+    RUN_AHEAD "--cpu sapphire-rapids -o page.html -- @",
+    "windows.machine run --pause --call-graph none --loops -- @",
+    NULL,
+};
+
+/* The input is the file that a recording and some windows ran. */
+static const char *as_binary(struct ws_arena *arena, struct fuzz_input input)
+{
+    fuzz_write("mapped/loops.so", input);
+    fuzz_script_windows(arena, fuzz_read(arena, "windows.json"));
+    return "loops.data";
+}
+
+static const fuzz_line binary_lines[] = {
+    "report --symfs mapped --children @",
+    "report --symfs mapped --json --sort sym,srcline @",
+    "annotate --symfs mapped -i @",
+    "windows.machine run --source runahead --call-graph none --cpu skylake --loops -- ./program",
+    NULL,
+};
+
 static const struct fuzz_target targets[] = {
     {.name = "capture", .prepare = as_file, .lines = perf_stat_lines},
+    {.name = "tool", .prepare = as_file, .lines = perf_stat_lines},
     {.name = "recording", .prepare = as_file, .lines = recording_lines},
     {.name = "spe", .prepare = as_spe, .lines = operation_lines},
     {.name = "ibs", .prepare = as_ibs, .lines = operation_lines},
     {.name = "jitdump", .prepare = as_jit_files, .lines = jit_lines},
+    {.name = "binary", .prepare = as_binary, .lines = binary_lines},
+    {.name = "cpu", .prepare = as_word, .lines = cpu_lines},
     {.name = "formula", .prepare = as_formula, .lines = formula_lines},
     {.name = "event", .prepare = as_word, .lines = event_lines},
     {.name = "core",
@@ -302,6 +343,10 @@ static const struct fuzz_target targets[] = {
     {.name = "saved", .prepare = as_file, .lines = saved_lines},
     {.name = "validation", .prepare = as_file, .lines = validation_lines},
     {.name = "trace", .prepare = as_file, .lines = trace_lines, .kernel = fuzz_tracing_kernel},
+    {.name = "windows",
+     .prepare = as_windows,
+     .lines = window_lines,
+     .prints_finite_numbers = true},
 };
 
 const struct fuzz_target *fuzz_target_named(const char *name)

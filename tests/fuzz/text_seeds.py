@@ -1,8 +1,9 @@
-"""Seeds for the readers of captures, core files, formulas and event names."""
+"""Seeds for the readers of captures, core files, formulas, and the names of events and CPUs."""
 
 import json
 import re
 
+import test_cpu_names
 import test_other_tools
 import test_simpleperf
 from conftest import ROOT
@@ -35,8 +36,6 @@ def captures():
     example = (ROOT / "examples" / "sapphire-rapids-counts.txt").read_text()
     yield from (example, example.encode("utf-16"), COUNTS)
     yield "> " + example.replace("\n", "\r\n> ").replace(" ", "\u00a0", 40)
-    yield from (test_simpleperf.TEXT, test_simpleperf.CSV, test_simpleperf.HALF_BY_PERCENT)
-    yield from (test_simpleperf.PER_THREAD, *test_other_tools.LAYOUTS.values())
     yield (
         " Performance counter stats for 'system wide':\n\n"
         " %  tma_retiring %  tma_backend_bound %  tma_frontend_bound %  tma_bad_speculation\n"
@@ -70,6 +69,32 @@ def captures():
             + "\n"
             for time, name, n in rows
         )
+
+
+def other_tools():
+    """What simpleperf, toplev, topdown-tool and LIKWID print, and files that cannot be used."""
+    yield from (test_simpleperf.TEXT, test_simpleperf.CSV, test_simpleperf.HALF_BY_PERCENT)
+    yield from (test_simpleperf.PER_THREAD, test_simpleperf.THREADS_CSV, test_simpleperf.TWO_GROUPS)
+    yield from (
+        *test_other_tools.LAYOUTS.values(),
+        test_other_tools.VERSION + test_other_tools.DEEP,
+    )
+    yield test_other_tools.rows(
+        "core {area} {node} % Slots {value}"
+    ) + "atom FE Frontend_Bound % Slots 7"
+    yield test_other_tools.likwid(
+        "Event,Counter,Sum,Min,Max,Avg", "INSTR_RETIRED_ANY STAT,FIXC0,600,100,500,300"
+    ) + test_other_tools.likwid("Metric,Sum,Min,Max,Avg", "Runtime (RDTSC) [s] STAT,5,2,3,2.5")
+    yield "Performance counter statistics,\n0,900,r11,,\n7,600,r24,,\nTotal test time,1,seconds,\n"
+    yield from (content[:512] for content in test_other_tools.UNUSABLE.values())
+
+
+def cpu_names():
+    yield from ("zen4", "neoverse-n2@r0p2", "GenuineIntel-6-55-4", "0x410fd4f1", "n2", "m1", "c4")
+    yield "vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 1\nmodel name\t: EPYC 7763\n"
+    yield "CPU implementer\t: 0x41\nCPU variant\t: 0x1\nCPU part\t: 0xd0c\nCPU revision\t: 1\n"
+    for names in test_cpu_names.NAMES.values():
+        yield from names.split("; ")
 
 
 def cores():

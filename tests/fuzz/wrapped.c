@@ -26,8 +26,20 @@ static bool is_hidden(const char *path)
     return fuzz_confined && depth < 0;
 }
 
+#define TEXT_OF(number) #number
+#define PROCESS_DIRECTORY(pid) "/proc/" TEXT_OF(pid) "/"
+
+/* The files of the scripted windows' process are in the current directory. */
+static const char *redirected(const char *path)
+{
+    const bool is_scripted =
+        ws_skip_prefix(path, PROCESS_DIRECTORY(FUZZ_PID)) || ws_skip_prefix(path, "/mapped/");
+    return path + is_scripted;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 int __real_open(const char *path, int flags, ...);
+FILE *__real_fopen(const char *path, const char *mode);
 int __real_stat(const char *path, struct stat *status);
 void __real_ws_suggestion_offer(struct ws_suggestion *suggestion, const char *name);
 
@@ -38,12 +50,17 @@ int __wrap_open(const char *path, int flags, ...)
     const bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
     const mode_t mode = creates ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return is_hidden(path) ? -1 : __real_open(path, flags, mode);
+    return is_hidden(redirected(path)) ? -1 : __real_open(redirected(path), flags, mode);
+}
+
+FILE *__wrap_fopen(const char *path, const char *mode)
+{
+    return is_hidden(redirected(path)) ? NULL : __real_fopen(redirected(path), mode);
 }
 
 int __wrap_stat(const char *path, struct stat *status)
 {
-    return is_hidden(path) ? -1 : __real_stat(path, status);
+    return is_hidden(redirected(path)) ? -1 : __real_stat(redirected(path), status);
 }
 
 /* Nothing here is worth waiting for the disk. */
