@@ -7,6 +7,9 @@ import { amount } from './numbers.js';
 import { cautionsOf } from './summary.js';
 import { gridRow, gridTable } from './table.js';
 
+/** Commands that are compared often differ only near their ends. */
+const LONGEST_COMMAND = 160;
+
 /**
  * @param {Result} result
  * @param {number} position
@@ -31,7 +34,12 @@ function inputRow(result, position, letter) {
         el(
           'dd',
           '',
-          ...(command ? [el('code', '', shortInput(command)), wholeInput(command)] : [unknown()]),
+          ...(command
+            ? [
+                el('code', '', shortInput(command, LONGEST_COMMAND)),
+                wholeInput(command, LONGEST_COMMAND),
+              ]
+            : [unknown()]),
         ),
         el('dt', '', 'CPU'),
         el('dd', '', cpu || unknown()),
@@ -65,7 +73,7 @@ function marksParts({ rows, columns }, results) {
       'p',
       'note marks',
       el('b', '', '~'),
-      ' marks an approximate figure: its formula lacks an event, or its counts are less reliable.',
+      ' marks an approximate figure: it comes from samples, from a formula that lacks an event, or from doubtful counts.',
     ),
     bullets([...reasons].map(([text, letters]) => `${[...new Set(letters)].join(', ')}: ${text}`)),
   ];

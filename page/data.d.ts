@@ -225,7 +225,7 @@ interface Flame {
   /** The costliest first. The caller is -1 where a stack begins. */
   calls: [caller: number, callee: number, cost: number][];
   /** One for each name. The module is -1 if it is not known. */
-  functions: [module: number, inlined: 0 | 1, total: number, self: number][];
+  functions: [module: number, inlined: 0 | 1, called: 0 | 1, total: number, self: number][];
   modules: string[];
   names: string[];
   shown_names: Record<string, string>;

@@ -55,10 +55,11 @@ function costLine(result, row, called) {
   const own = row?.percent ?? called?.self;
   if (own === undefined) return null;
   const event = `${result.simulation ? 'simulated ' : ''}${leadingEvent(result)?.name}`;
+  const copies = called?.hasCopies ? ' and its inlined copies' : '';
   const ipc = row?.metrics?.ipc;
   const facts = present([
     `${percentText(own)} of all ${event} in itself`,
-    total !== undefined && `${percentText(total)} with its calls`,
+    total !== undefined && `${percentText(total)} with its calls${copies}`,
     row && !result.simulation && `${grouped(row.samples)} sample${row.samples === 1 ? '' : 's'}`,
     ipc != null && `${amount(ipc)} instructions a cycle${result.model ? ' (simulated)' : ''}`,
   ]);
@@ -154,11 +155,12 @@ function detailSections(result, target) {
   const own = row ?? (namesakes.length === 1 ? namesakes[0] : undefined);
   const excerpt = excerptFor(result, { ...target, function: name }, own);
   const called = stackFunctionNamed(result, module, name);
-  const around = !own && excerpt && excerpt.name !== name ? excerpt.name : undefined;
+  const around =
+    excerpt && !name?.startsWith('0x') && excerpt.name !== name ? excerpt.name : undefined;
   const code = excerpt && listing(result, excerpt, target);
   /** @type {[string, import('./dom.js').Child[]][]} */
   const sections = [
-    ['Tree', functionTreeParts(result, own ?? rowsNamed(around)[0])],
+    ['Tree', functionTreeParts(result, around ? rowsNamed(around)[0] : own)],
     ['Calls', callParts(result, called)],
     ['Findings', findingParts(result, target, isOwn)],
     ['Code', code?.parts ?? missingCodeParts(result, target, own)],

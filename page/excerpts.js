@@ -45,18 +45,20 @@ export function linesOf({ file, line, called_at: outer = [] }) {
 }
 
 /**
- * Several functions can have the line inlined, and the costliest comes first.
+ * Several functions can have the line inlined, and this takes the one where it costs most.
  * @param {Result} result
  * @param {Target} target
  */
-function excerptWithLine(result, { module, file, line, function: name }) {
-  const all = (result.code?.functions ?? []).filter((excerpt) => {
+function excerptWithLine(result, { module, file, line }) {
+  const all = (result.code?.functions ?? []).flatMap((excerpt) => {
     const number = excerpt.module === module ? excerpt.files.indexOf(file ?? '') : -1;
     /** @param {Instruction} row */
     const isThere = (row) => linesOf(row).some((at) => at[0] === number && at[1] === line);
-    return number >= 0 && excerpt.instructions.some(isThere);
+    const rows = number < 0 ? [] : excerpt.instructions.filter(isThere);
+    const cost = rows.reduce((sum, { costs }) => sum + (costs?.[0] ?? 0), 0);
+    return rows.length ? { excerpt, cost } : [];
   });
-  return all.find((excerpt) => excerpt.name === name) ?? all[0];
+  return all.sort((one, other) => other.cost - one.cost)[0]?.excerpt;
 }
 
 /**

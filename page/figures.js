@@ -110,7 +110,7 @@ export function verdictText(result, finding) {
  * @param {Partial<Finding>} finding
  */
 export function verdictCell(result, finding) {
-  if (!finding.verdict) return el('small', 'muted', finding.no_verdict_reason ?? 'none');
+  if (!finding.verdict) return el('small', 'muted', finding.no_verdict_reason ?? 'no verdict');
   const rough = childrenOf(finding).some(([, node]) => node.notes);
   return el(
     'span',

@@ -6,24 +6,27 @@ const LONGEST_INPUT = 64;
 /**
  * A command is known by its start, and a path by its end.
  * @param {string} text
+ * @param {number} [longest] In characters.
  */
-export function shortInput(text) {
+export function shortInput(text, longest = LONGEST_INPUT) {
   const characters = [...text];
-  if (characters.length <= LONGEST_INPUT) return text;
+  if (characters.length <= longest) return text;
   const program = text.split(' ', 1)[0] ?? '';
-  const slash = program.length > LONGEST_INPUT / 2 ? program.lastIndexOf('/') : -1;
+  const slash = program.length > longest / 2 ? program.lastIndexOf('/') : -1;
   const kept = slash > 0 ? [...`…${text.slice(slash)}`] : characters;
-  return kept.length > LONGEST_INPUT ? `${kept.slice(0, LONGEST_INPUT).join('')}…` : kept.join('');
+  return kept.length > longest ? `${kept.slice(0, longest).join('')}…` : kept.join('');
 }
 
 /**
  * Shows on request what shortInput() leaves out.
  * @param {string} text
+ * @param {number} [longest]
  */
-export function wholeInput(text) {
-  if (shortInput(text) === text) return null;
+export function wholeInput(text, longest) {
+  if (shortInput(text, longest) === text) return null;
   const title = text.includes(' ') ? 'The whole command' : 'The whole path';
-  return el('details', 'whole note', el('summary', '', title), el('code', '', text));
+  const whole = el('code', { tabindex: '0' }, text);
+  return el('details', 'whole note', el('summary', '', title), whole);
 }
 
 /** @param {Result} result */

@@ -60,15 +60,15 @@ function lineRemark(result, file, line) {
 }
 
 /**
- * A line that wraps goes on below its own indentation.
+ * The indentation is a margin, so that a line wraps below its own start, and a phone can narrow it.
  * @param {string} text
  * @param {HTMLElement | null} remark
  */
 function sourceText(text, remark) {
   const code = text.trimStart();
   const indentation = text.slice(0, text.length - code.length).replaceAll('\t', '    ');
-  const element = el('span', 'text source', indentation, code, remark);
-  element.style.setProperty('--hang', `${indentation.length + 2}ch`);
+  const element = el('span', 'text source', code, remark);
+  element.style.setProperty('--indentation', `${indentation.length}ch`);
   return element;
 }
 

@@ -4,7 +4,8 @@
  * @typedef {object} StackFunction
  * @property {string} name An address has its module in front.
  * @property {string | null} module
- * @property {boolean} inlined
+ * @property {boolean} inlined It has no code of its own.
+ * @property {boolean} hasCopies It has code of its own, and is inlined elsewhere too.
  * @property {number} total In percent of the whole, as is `self`.
  * @property {number} self
  * @property {FunctionRow | undefined} row
@@ -47,11 +48,12 @@ export function stackFunctions(result) {
   if (known || !flame) return known ?? [];
   const rowOf = rowFinder(result.functions ?? []);
   const scale = 100 / flame.total;
-  const functions = flame.functions.map(([number, inlined, total, self], i) => {
+  const functions = flame.functions.map(([number, inlined, called, total, self], i) => {
     const name = flame.names[i] ?? '';
     const row = rowOf(flame.modules[number] ?? null, name);
     const module = flame.modules[number] ?? row?.module ?? null;
-    return { name, module, inlined: !!inlined, total: scale * total, self: scale * self, row };
+    const forms = { inlined: !called, hasCopies: !!inlined && !!called };
+    return { name, module, ...forms, total: scale * total, self: scale * self, row };
   });
   STACK_FUNCTIONS.set(result, functions);
   return functions;

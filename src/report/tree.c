@@ -106,10 +106,15 @@ static const char *rivalry_sentence(struct ws_arena *arena, enum ws_rivalry riva
             arena, "Within its confidence interval, %s could be large enough to matter.", rivals);
     if (rivalry == WS_RIVALRY_THRESHOLD)
         return "Within its confidence interval, this stall could be too small to matter.";
-    return ws_format(arena, "The lead over %s is small, and %s.", rivals,
-                     rivalry == WS_RIVALRY_MODEL
-                         ? "the model's own error could reverse it"
-                         : "there are no confidence intervals to show whether it is real");
+    if (rivalry == WS_RIVALRY_MODEL)
+        return ws_format(arena,
+                         "Its confidence interval nearly meets that of %s, and the model's own "
+                         "error could close the gap.",
+                         rivals);
+    return ws_format(arena,
+                     "The lead over %s is small, and there are no confidence intervals to show "
+                     "whether it is real.",
+                     rivals);
 }
 
 const char *ws_rivals_text(struct ws_arena *arena, const struct ws_topdown *topdown)

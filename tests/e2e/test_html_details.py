@@ -130,6 +130,25 @@ def test_a_line_opens_even_if_it_is_inlined_in_a_long_function_without_samples(p
     assert "those of outer" in page.text("dialog")
 
 
+def test_a_function_that_is_also_inlined_says_so_and_opens_its_costliest_copy(page, tmp_path):
+    source, binary = tmp_path / "copies.c", tmp_path / "copies.so"
+    source.write_text(
+        "int get(volatile int *p)\n{\n    return *p;\n}\n"
+        "int twice(volatile int *p) { return 2 * get(p); }\n"
+    )
+    flags = "-O2 -g -shared -fPIC -fno-semantic-interposition -fcf-protection=none -Wl,--build-id"
+    tool("gcc", *flags.split(), "-o", binary, source)
+    builder = Builder(Event(fields=USUAL | CALLCHAIN))
+    builder.load(binary)
+    for name, period in ("get", 10), ("twice", 90):
+        add_stack(builder, period, BASE + symbols_of(binary)[name].address)
+    page.open(report_page(tmp_path, builder.write(tmp_path)))
+    page.click(".quote", "return *p")
+    said = page.text("dialog")
+    assert "10.0% of all cycles in itself · 100.0% with its calls and its inlined copies" in said
+    assert "those of twice" in said and "This code has 90.0% of all cycles" in said
+
+
 @pytest.mark.parametrize(
     "view, source, instruction, remark",
     [

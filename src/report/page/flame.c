@@ -35,10 +35,10 @@ static void merge_namesakes(const struct ws_page_stacks *stacks)
         if (position < 0) {
             position = (int)i;
             ws_name_map_set(scratch, &first, key, position);
-            stacks->functions[i].always_inlined = true;
         }
         stacks->functions[i].same_as = (uint32_t)position;
-        stacks->functions[position].always_inlined &= origin.inlined;
+        stacks->functions[position].is_inlined |= origin.inlined;
+        stacks->functions[position].is_called |= !origin.inlined;
     }
 }
 
@@ -89,7 +89,8 @@ static void write_functions(struct flame_writer *writer)
             module ? (double)ws_intern_text(scratch, &module_numbers, module) : -1;
         if (module_numbers.count > modules.count)
             WS_PUSH(scratch, modules, module);
-        const double row[] = {number, function->always_inlined, function->total, function->self};
+        const double row[] = {number, function->is_inlined, function->is_called, function->total,
+                              function->self};
         ws_json_numbers(writer->json, NULL, row, WS_LENGTH(row));
         WS_PUSH(scratch, names, hotspots->frame_names.at[*position]);
     }

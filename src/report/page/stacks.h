@@ -10,7 +10,9 @@ struct ws_stack_function {
     uint32_t number;
     /* The last stack that was added to `total`, plus one, so that recursion counts once. */
     uint32_t last_stack;
-    bool always_inlined;
+    /* Both hold if it is inlined only in some places. */
+    bool is_inlined;
+    bool is_called;
     /* In itself, and with all that it calls. */
     double self;
     double total;
