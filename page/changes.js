@@ -34,7 +34,7 @@ export function valueCell(row, position) {
 }
 
 /**
- * The change and its interval around a line at 0. Beyond `reach` either way it is cut off.
+ * The change and its confidence interval around a line at 0. Beyond `reach` either way it is cut off.
  * @param {[value: number | null, low: number | null, high: number | null]} figures
  * @param {number} reach
  */

@@ -63,7 +63,7 @@ export function amountWithUnit(value, unit = '') {
 }
 
 /**
- * The wider side of an interval; null where there is none.
+ * The wider side of a confidence interval; null where there is none.
  * @param {Maybe} value
  * @param {Maybe} low
  * @param {Maybe} high

@@ -118,8 +118,9 @@ static int by_line(const void *left, const void *right)
 }
 
 /* Inlined code is quoted where it was written, where the function calls it, and if it is named. */
-static void quote_source(struct ws_annotator *annotator, const struct ws_named_code *named,
-                         struct ws_excerpt *excerpt)
+static ws_source_lines lines_to_quote(struct ws_annotator *annotator,
+                                      const struct ws_named_code *named,
+                                      const struct ws_excerpt *excerpt)
 {
     ws_source_lines lines = {0};
     WS_EACH (row, excerpt->function.rows) {
@@ -134,6 +135,13 @@ static void quote_source(struct ws_annotator *annotator, const struct ws_named_c
                         (struct ws_source_line){.file = (*where)->file, .line = (*where)->line});
         }
     }
+    return lines;
+}
+
+static void quote_source(struct ws_annotator *annotator, const struct ws_named_code *named,
+                         struct ws_excerpt *excerpt)
+{
+    ws_source_lines lines = lines_to_quote(annotator, named, excerpt);
     WS_SORT(lines, by_line);
     size_t quoted = 0;
     WS_EACH (line, lines) {

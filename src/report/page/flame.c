@@ -55,7 +55,7 @@ static void write_graph(struct flame_writer *writer, const char *key,
 {
     ws_json_open(writer->json, key, '[');
     WS_EACH (frame, graph->frames) {
-        const double row[] = {(double)frame->key.parent - 1, number_of(writer, frame->key.function),
+        const double row[] = {(double)frame->parent - 1, number_of(writer, frame->function),
                               frame->total, frame->self};
         ws_json_numbers(writer->json, NULL, row, WS_LENGTH(row));
     }
@@ -117,7 +117,7 @@ static void note_graphs(struct ws_pruner *pruner, const struct ws_page_stacks *s
     WS_EACH (frame, top_down->frames)
         cut_short -= frame->self;
     WS_EACH (frame, bottom_up->frames)
-        unnamed -= frame->key.parent ? 0 : frame->total;
+        unnamed -= frame->parent ? 0 : frame->total;
     const char *rest =
         unnamed > 0 ? ws_concat(arena, "all but ", share_text(arena, stacks, unnamed)) : "all";
     if (top_down->widest_left_out > 0)

@@ -37,11 +37,9 @@ static inline double ws_stack_cost(const struct ws_page_stacks *stacks,
 }
 
 struct ws_flame_frame {
-    struct {
-        /* The position of the frame above plus one; 0 at the top. */
-        uint32_t parent;
-        uint32_t function;
-    } key;
+    /* The position of the frame above plus one; 0 at the top. */
+    uint32_t parent;
+    uint32_t function;
     /* Of the stacks that pass through it, and of those that end in it. */
     double total;
     double self;
