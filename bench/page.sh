@@ -27,12 +27,12 @@ open() {
         "$(printf '%q ' "${browser[@]}" "--screenshot=$scratch/view.png" "$2")" \
         2>"$scratch/log" || { cat "$scratch/log" >&2 && return 1; }
     jq -r '.results[0].median | [., if . <= 2 then "met" else "MISSED" end] | @tsv' \
-        "$scratch/times.json" | xargs printf '%-12s %7.2f s       2 s  %s\n' "$1"
+        "$scratch/times.json" | xargs printf '%-22s %7.2f s       2 s  %s\n' "$1"
 }
 
-printf '%-12s %9s %9s\n' view "opens in" "at most"
+printf '%-22s %9s %9s\n' view "opens in" "at most"
 open "(blank)" about:blank
-for view in summary functions flame; do
+for view in summary functions flame "flame?graph=bottom-up"; do
     # A page whose script fails would open fastest of all.
     "${browser[@]}" --dump-dom "file://$page#0/$view" >"$scratch/dom" 2>/dev/null
     if ! grep -q '<section class="card' "$scratch/dom"; then

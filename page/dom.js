@@ -84,7 +84,7 @@ export function prose(text) {
  * @param {string} text
  */
 export function breakable(text) {
-  const pieces = text.split(/(?<=[/_,]|::|\.(?=\D{4}))(?=[^/_\s])/);
+  const pieces = text.split(/(?<=[/_,]|:(?=[a-z])|::|\.(?=\D{4}))(?=[^/_\s])/);
   return pieces.flatMap((piece, i) => (i ? [el('wbr', ''), piece] : [piece]));
 }
 

@@ -1,5 +1,5 @@
 // Tables, plain and sortable.
-import { button, el } from './dom.js';
+import { breakable, button, el } from './dom.js';
 import { grouped } from './numbers.js';
 
 const FEWEST_ROWS = 10;
@@ -103,7 +103,7 @@ export function dataTable(wanted, rows, sortedTitle, notable = FIRST_ROWS) {
     const heading = el('th', { class: style ?? '', scope: 'col' });
     if (title === sortedTitle) heading.ariaSort = 'descending';
     if (!key) {
-      heading.append(title);
+      heading.append(...breakable(title));
       return heading;
     }
     const sort = () => {
@@ -114,7 +114,7 @@ export function dataTable(wanted, rows, sortedTitle, notable = FIRST_ROWS) {
       order = sortedBy(rows, key, up ? 1 : -1);
       fill();
     };
-    heading.append(button('sort', sort, title));
+    heading.append(button('sort', sort, ...breakable(title)));
     return heading;
   });
   fill();

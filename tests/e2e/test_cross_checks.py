@@ -1,5 +1,7 @@
 """Imported counts that contradict each other: dead counters, and verdicts that cannot be."""
 
+import json
+
 import pytest
 from compared import words
 from conftest import SHARED, needs_shared, report, warnings, whystall
@@ -97,6 +99,8 @@ def test_a_small_lead_without_a_confidence_interval_is_close_and_no_tie(frontend
     assert (said in text) == bool(close) and text.count("<- close") == 2 * len(close)
     assert not {"tie", "tie:", "tied"} & set(text.split())
     assert (result["tied"], result.get("close", [])) == ([], close)
+    (again,) = report(json.dumps({"format": 1, "results": [result]}))
+    assert (again["tied"], again.get("close", [])) == ([], close)
 
 
 @needs_shared

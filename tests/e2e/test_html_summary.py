@@ -178,6 +178,7 @@ def test_a_run_ahead_page_marks_only_the_causes_as_simulated(page, tmp_path):
     assert first and all(text in said for text in first)
     loops = " ".join(whystall("report", "--loops", saved).stdout.split())
     page.click(".place .link")
+    assert bool(page.texts(".loop")) == ("in keep_large" in loops)
     assert all(title in loops for title in page.texts(".loop h4"))
     page.back()
     for title in page.texts("nav a"):
