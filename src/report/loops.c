@@ -34,8 +34,8 @@ const char *ws_no_loops_reason(const struct ws_result *result)
     if (profile && profile->filtered)
         return "Loops are kept only for the whole run; leave out the filter.";
     if (run->source == WS_SOURCE_RUNAHEAD)
-        return "This result was saved without its loops, as by an older whystall; measure again "
-               "with `whystall run`.";
+        return "Loops come from run-ahead windows, and this run kept none; measure a longer run "
+               "with `whystall run --loops`.";
     return "Loops come from run-ahead windows, and this run took none; use `whystall run --loops "
            "--source runahead`, or `whystall doctor` to see what stops them.";
 }

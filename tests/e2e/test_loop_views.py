@@ -9,7 +9,7 @@ import json
 import pytest
 from binaries import disassembly, tool
 from conftest import ROOT, error_line, whystall
-from host import permits_perf_events
+from host import may_trace, permits_perf_events
 
 PROGRAM = """#include <time.h>
 volatile long total;
@@ -200,22 +200,20 @@ def test_a_wrong_value_is_named(save, loop, key, value):
     assert key in error_line("report", "--loops", save(loop | {key: value}))
 
 
-def test_why_there_are_none(timed, save, loop, tmp_path):
+def test_why_there_are_none(timed, save, loop):
     assert "took 4% of the time" in words("report", "--loops", save())
     assert "leave out the filter" in words("report", "--loops", "--dsos=app", save(loop))
     assert "a recording" in words("report", "--loops", RELEASED / "stacks.data")
     assert "only counts" in words("report", "--loops", "--csv", RELEASED / "stat-repeats.json")
     simulated = gzip.decompress((RELEASED / "simulated.json.gz").read_bytes()).decode()
     assert "the simulator takes none" in words("report", "--loops", "-", stdin=simulated)
-    older = copy.deepcopy(timed[0])
-    (tmp_path / "older.json").write_text(json.dumps(older))
-    assert "this run took none" in words("report", "--loops", tmp_path / "older.json")
-    facts = dict(model="Zen 4", clock_hz=3e9, memory_ns=90, l3_bytes=2**25, windows=9)
-    facts |= dict(instructions=900, timed_instructions=900, refused_windows=0)
-    facts |= dict(effective_windows=9, dispersion=1)
-    older["results"][0] |= dict(source="runahead", runahead=facts)
-    (tmp_path / "older.json").write_text(json.dumps(older))
-    assert "an older whystall" in words("report", "--loops", tmp_path / "older.json")
+    assert "this run took none" in words("report", "--loops", "-", stdin=json.dumps(timed[0]))
+
+
+@pytest.mark.skipif(not may_trace(True), reason="Yama forbids ptrace")
+def test_a_run_that_is_too_short_for_a_window_has_no_loops(tmp_path):
+    whystall("--source", "runahead", "-o", tmp_path / "short.json", "--", "true")
+    assert "a longer" in words("report", "--loops", tmp_path / "short.json")
 
 
 def test_each_heading_is_explained():
