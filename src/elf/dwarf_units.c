@@ -102,13 +102,12 @@ static bool fits_in_head(Dwarf_Die *unit, Dwarf_Off head_end)
  * Uses each unit's own ranges, since clang writes no .debug_aranges. Returns the unit if it has an
  * expected address.
  */
-static struct ws_dwarf_unit *add_unit(struct unit_pass *pass, struct ws_dwarf_unit found,
-                                      Dwarf_Off head_end)
+static struct ws_dwarf_unit *add_unit(struct unit_pass *pass, struct ws_dwarf_unit found)
 {
     struct ws_arena *arena = &pass->symbols->arena;
     struct ws_debug_info *info = pass->info;
     const size_t first_span = info->spans.count;
-    if (pass->keeps_all || !fits_in_head(&found.die, head_end))
+    if (pass->keeps_all || !fits_in_head(&found.die, found.start + HEAD_SIZE))
         ws_packed_entries_keep(pass->packed, pass->position);
     const bool has_code =
         ws_add_code_ranges(arena, &found, &found.die, info->units.count, &info->spans);
@@ -145,8 +144,9 @@ static struct ws_dwarf_unit *read_unit(struct unit_pass *pass)
     }
     unit.is_skeleton = type == DW_UT_skeleton;
     unit.offset = ws_libdw.dwarf_dieoffset(&unit.die);
-    unit.size = pass->position - start;
-    return add_unit(pass, unit, start + HEAD_SIZE);
+    unit.start = start;
+    unit.end = pass->position;
+    return add_unit(pass, unit);
 }
 
 static void indexer_deinit(void *object)
@@ -173,7 +173,7 @@ static bool read_batch(void *context, size_t slot)
         /* A split unit's file is opened on first use. */
         if (unit && !unit->is_skeleton && (indexer = indexer_in(pass, slot))) {
             WS_PUSH(&indexer->arena, indexer->batch, unit);
-            size += unit->size;
+            size += unit->end - unit->start;
         }
     }
     return indexer;
@@ -235,10 +235,8 @@ static void list_units(struct ws_binary *binary, ws_addresses addresses, bool wi
                              .expected = addresses,
                              .claimed = WS_NEW(&scratch, bool, addresses.count),
                              .with_lines = with_lines && ws_libdw_fill(image, WS_DWARF_LINES),
-                             .keeps_all = !addresses.count || !ws_libdw_packed(image)};
+                             .keeps_all = !ws_libdw_packed(image)};
     WS_SORT(addresses, by_value);
-    if (pass.keeps_all && !ws_libdw_fill(image, WS_DWARF_ENTRIES))
-        return;
     if (!pass.claimed || !read_units(&pass))
         info->spans.count = 0;
     ws_spans_sort(&symbols->arena, &info->spans);
@@ -256,6 +254,18 @@ bool ws_dwarf_require(struct ws_binary *binary, enum ws_dwarf_part part)
     return ws_libdw_fill(binary->debug_info->image, part);
 }
 
+/* Fills whatever the unit needs that the pass left out. */
+static bool complete_unit(struct ws_image *image, const struct ws_dwarf_unit *unit)
+{
+    struct ws_packed_dwarf *packed = ws_libdw_packed(image);
+    if (!packed || unit->indexed)
+        return true;
+    Dwarf_Die die = unit->die;
+    if (may_refer_to_other_units(&die))
+        return ws_packed_dwarf_fill(packed, WS_DWARF_ENTRIES);
+    return !unit->is_left_out || ws_packed_entries_restore(packed, unit->start, unit->end);
+}
+
 struct ws_dwarf_unit *ws_dwarf_unit_at(struct ws_binary *binary, uint64_t address)
 {
     ws_binary_expect(binary, (ws_addresses){0}, false);
@@ -271,8 +281,7 @@ struct ws_dwarf_unit *ws_dwarf_unit_at(struct ws_binary *binary, uint64_t addres
     struct ws_dwarf_unit *unit = info->units.at[first];
     if (ws_is_indexed_at(unit, address))
         return unit;
-    if ((unit->is_left_out || may_refer_to_other_units(&unit->die)) &&
-        !ws_dwarf_require(binary, WS_DWARF_ENTRIES))
+    if (!complete_unit(info->image, unit))
         return NULL;
     ws_index_scopes(&binary->symbols->arena, unit, (ws_addresses){0});
     return unit;

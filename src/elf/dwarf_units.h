@@ -20,9 +20,10 @@ struct ws_dwarf_scope {
 
 struct ws_dwarf_unit {
     Dwarf_Die die;
-    /* Of its first entry. */
+    /* Its place in .debug_info, and that of its first entry. */
+    Dwarf_Off start;
+    Dwarf_Off end;
     Dwarf_Off offset;
-    uint64_t size;
     bool is_skeleton;
     /* Only its first entry has been inflated. */
     bool is_left_out;

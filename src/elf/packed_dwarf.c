@@ -66,6 +66,8 @@ struct ws_packed_dwarf {
     struct ws_zlib_reader *reader;
     uint64_t position;
     bool has_gaps;
+    /* How much has been inflated since, to fill gaps. */
+    uint64_t restoring_cost;
 };
 
 static void packed_dwarf_deinit(void *object)
@@ -259,8 +261,17 @@ bool ws_packed_entries_finish(struct ws_packed_dwarf *packed)
     if (packed->reader) {
         section->damaged |= !ws_zlib_ends(packed->reader);
         section->full = !packed->has_gaps;
-        ws_zlib_reader_destroy(packed->reader);
-        packed->reader = NULL;
     }
     return !section->damaged;
+}
+
+bool ws_packed_entries_restore(struct ws_packed_dwarf *packed, uint64_t start, uint64_t end)
+{
+    const struct packed_section *section = &packed->sections[ENTRIES];
+    packed->restoring_cost += WS_CHECKPOINT_DISTANCE / 2 + end - start;
+    /* Filling all of it then costs no more than the gaps have so far. */
+    if (section->full || end > section->size || packed->restoring_cost > section->size)
+        return ws_packed_dwarf_fill(packed, WS_DWARF_ENTRIES);
+    return ws_zlib_seek(packed->reader, start) &&
+           ws_zlib_read(packed->reader, packed->unpacked.bytes + section->at + start, end - start);
 }

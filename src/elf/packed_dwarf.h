@@ -35,3 +35,5 @@ void ws_packed_entries_keep(struct ws_packed_dwarf *packed, uint64_t end);
 bool ws_packed_entries_skip(struct ws_packed_dwarf *packed, uint64_t end);
 /* Skips the rest, and returns false if the section is damaged. */
 bool ws_packed_entries_finish(struct ws_packed_dwarf *packed);
+/* After the pass, fills a range that it left out. False if that fails. */
+bool ws_packed_entries_restore(struct ws_packed_dwarf *packed, uint64_t start, uint64_t end);

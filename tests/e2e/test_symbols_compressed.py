@@ -9,6 +9,7 @@ from conftest import SANITIZED, peak_kilobytes
 from recordings import BASE, CALLCHAIN, USUAL, Builder, Event
 from recordings.reports import APART
 
+MEGABYTES = 48
 # The record makes each unit larger than the part that is always inflated.
 UNIT = """
 struct wide_{n} {{ {members} }} wide_{n};
@@ -95,13 +96,6 @@ def test_a_function_that_is_described_inside_another(tmp_path):
     assert [(name, line) for name, _, line in frames] == [("leaf", 2), (guest, 4)]
 
 
-def test_zlib_serves_where_isal_is_missing(tmp_path, plain):
-    (tmp_path / "libisal.so.2").write_text("no library")
-    asked = addresses_of(plain, "first_2", "first_1")
-    found = sources(compressed(plain), asked[:1], asked, env={"LD_LIBRARY_PATH": str(tmp_path)})
-    assert found == lines_by_addr2line(plain, asked)
-
-
 @pytest.mark.parametrize("section", ["info", "str", "line"])
 def test_a_section_with_a_wrong_checksum_gives_no_lines(tmp_path, plain, section):
     packed = compressed(plain)
@@ -115,9 +109,10 @@ def test_a_section_with_a_wrong_checksum_gives_no_lines(tmp_path, plain, section
     assert not any(file for frames in found for _, file, _ in frames)
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own needs for memory")
-def test_units_without_samples_take_no_memory(tmp_path):
-    megabytes = 48
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """A program whose first unit has nothing but a large constant."""
+    tmp_path = tmp_path_factory.mktemp("large")
     (tmp_path / "large.s").write_text(
         f"""
         .section .note.GNU-stack
@@ -129,17 +124,30 @@ def test_units_without_samples_take_no_memory(tmp_path):
     1:  .short 4
         .long abbreviations
         .byte 8, 1, 2
-        .long {megabytes} << 20
-        .skip {megabytes} << 20
+        .long {MEGABYTES} << 20
+        .skip {MEGABYTES} << 20
         .byte 0
     2:
         """
     )
-    path = program(tmp_path, "gcc -Wl,--compress-debug-sections=zlib", tmp_path / "large.s")
+    return program(tmp_path, "gcc -Wl,--compress-debug-sections=zlib", tmp_path / "large.s")
+
+
+@pytest.mark.parametrize("library", ["isal", "zlib"])
+def test_a_unit_that_was_left_out_is_read_from_the_middle_of_the_stream(tmp_path, large, library):
+    if library == "zlib":
+        (tmp_path / "libisal.so.2").write_text("no library")
+    asked = addresses_of(large, "first_2", "first_3", "first_1")
+    found = sources(large, asked[:1], asked, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert found == lines_by_addr2line(large, asked, "llvm-addr2line")
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own needs for memory")
+def test_units_without_samples_take_no_memory(tmp_path, large):
     builder = Builder(Event(fields=USUAL | CALLCHAIN))
-    builder.load(path)
-    for address in addresses_of(path, "first_2"):
+    builder.load(large)
+    for address in addresses_of(large, "first_2"):
         builder.sample(BASE + address, chain=[BASE + address])
     stacks, peak = peak_kilobytes("report", "--folded", builder.write(tmp_path), env=APART)
     assert "first_2;outer_2;inner_2" in stacks
-    assert peak < megabytes * 1024 / 2
+    assert peak < MEGABYTES * 1024 / 2

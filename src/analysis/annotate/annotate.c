@@ -156,10 +156,35 @@ static struct ws_error *no_such_function(struct ws_arena *arena, const hot_list 
                                             ws_suggestion_text(arena, &suggestion, advice))));
 }
 
+struct expected_addresses {
+    struct {
+        struct ws_binary *binary;
+    } key;
+    ws_addresses addresses;
+};
+
+/* Only the DWARF of these functions is then kept. */
+static void expect_functions(struct ws_arena *scratch, const hot_list *ranked, bool only_chosen)
+{
+    WS_TABLE(struct expected_addresses) binaries = {.table.arena = scratch};
+    WS_EACH (each, *ranked) {
+        const struct ws_hot_function *hot = *each;
+        struct expected_addresses *expected = (hot->chosen || !only_chosen) && hot->key.symbol
+                                                  ? WS_ROW(scratch, binaries, hot->binary)
+                                                  : NULL;
+        for (size_t i = 0; expected && i < hot->hits.count; i++)
+            WS_PUSH(scratch, expected->addresses, hot->hits.at[i].address);
+    }
+    WS_EACH (expected, binaries)
+        ws_binary_expect(expected->key.binary, expected->addresses, only_chosen);
+}
+
 static struct ws_error *choose_by_name(struct ws_annotator *annotator, const hot_list *ranked,
                                        const char *typed)
 {
     for (enum match match = BY_NAME; *typed && match < MATCHES; match++) {
+        if (match == BY_INLINED_NAME)
+            expect_functions(annotator->scratch, ranked, false);
         bool found = false;
         WS_EACH (hot, *ranked) {
             if (matches(*hot, typed, match))
@@ -242,8 +267,11 @@ struct ws_error *ws_annotate(struct ws_arena *arena, const struct ws_measurement
                               ws_strings_join(&scratch, &profile->warnings, " ", " "));
     WS_EACH (typed, options->functions)
         WS_TRY(choose_by_name(&annotator, &ranked, *typed));
+    for (size_t i = 0; i < ranked.count && !options->functions.count; i++)
+        ranked.at[i]->chosen = i < options->top;
+    expect_functions(&scratch, &ranked, true);
     for (size_t i = 0; i < ranked.count; i++) {
-        if (options->functions.count ? ranked.at[i]->chosen : i < options->top)
+        if (ranked.at[i]->chosen)
             annotate_function(&annotator, ranked.at[i]);
     }
     annotation->quotes_private_source = annotator.files.any_private;

@@ -49,6 +49,7 @@ struct ws_code_site ws_code_describe(struct ws_code *code, uint32_t module, uint
     const struct ws_symbol *function = ws_binary_body(binary, address);
     site.function = function ? function->name : NULL;
     ws_source_lines lines = {0};
+    ws_expect_locations(code->binaries, module, false);
     ws_binary_source(binary, address, code->arena, &lines);
     if (lines.count) {
         site.file = lines.at->file;
