@@ -131,15 +131,15 @@ static void fit_columns(struct layout *layout)
 static void put(struct layout *layout, int start, const char *text)
 {
     for (; layout->position < start; layout->position++)
-        putc(' ', layout->terminal.stream);
-    fputs(ws_shown(&layout->terminal, text), layout->terminal.stream);
+        putc_unlocked(' ', layout->terminal.stream);
+    fputs_unlocked(ws_shown(&layout->terminal, text), layout->terminal.stream);
     layout->position += ws_width(&layout->terminal, text);
 }
 
 static void end_line(struct layout *layout)
 {
     if (layout->position)
-        putc('\n', layout->terminal.stream);
+        putc_unlocked('\n', layout->terminal.stream);
     layout->position = 0;
 }
 

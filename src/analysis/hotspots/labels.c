@@ -5,6 +5,7 @@
 void ws_labels_deinit(struct ws_labels *labels)
 {
     ws_table_deinit(&labels->functions.table);
+    ws_table_deinit(&labels->symbols.table);
 }
 
 static uint32_t label_function(struct ws_labels *labels, const struct ws_module *module,
@@ -27,17 +28,27 @@ static uint32_t label_function(struct ws_labels *labels, const struct ws_module 
     return WS_POSITION(labels->functions, label);
 }
 
+/* A symbol has many locations, and its label is found by hashing its name and its file's. */
+static uint32_t label_symbol(struct ws_labels *labels, struct ws_site site)
+{
+    /* A JIT compiles a function several times, and moves it. */
+    const bool by_name = site.module->kind == WS_MODULE_ANONYMOUS;
+    const size_t known = labels->symbols.count;
+    struct ws_labelled_symbol *symbol = WS_ROW(labels->arena, labels->symbols, site.function);
+    if (symbol && labels->symbols.count > known)
+        symbol->function = label_function(labels, site.module, by_name ? 0 : site.function->address,
+                                          site.function->name, false);
+    return symbol ? symbol->function : 0;
+}
+
 /*
  * An address in no function gets its own row, as in perf. A simulated profile would have too many.
  */
 static uint32_t label_real_function(struct ws_labels *labels, struct ws_site site,
                                     uint32_t location)
 {
-    /* A JIT compiles a function several times, and moves it. */
-    const bool by_name = site.module->kind == WS_MODULE_ANONYMOUS;
     if (site.function)
-        return label_function(labels, site.module, by_name ? 0 : site.function->address,
-                              site.function->name, false);
+        return label_symbol(labels, site);
     if (!labels->binaries->profile->simulated_width)
         return label_function(labels, site.module, site.address,
                               location == WS_UNKNOWN_LOCATION ? "[unknown]" : NULL, false);

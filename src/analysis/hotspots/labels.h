@@ -17,6 +17,13 @@ struct ws_function_label {
     bool inlined;
 };
 
+struct ws_labelled_symbol {
+    struct {
+        const struct ws_symbol *symbol;
+    } key;
+    uint32_t function;
+};
+
 struct ws_frame {
     uint32_t function;
     /* NULL without lines. */
@@ -38,6 +45,7 @@ struct ws_labels {
     bool lines;
 
     WS_TABLE(struct ws_function_label) functions;
+    WS_TABLE(struct ws_labelled_symbol) symbols;
     WS_VEC(struct ws_frame) frames;
     WS_VEC(struct ws_frame_span) by_location;
     ws_source_lines scratch;

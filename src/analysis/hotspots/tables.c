@@ -37,8 +37,9 @@ struct tabulator {
     const struct ws_table_shape *shape;
     bool by_context;
     bool by_code;
+    bool by_line;
     WS_TABLE(struct sum) sums;
-    /* The row that each frame was last found in. */
+    /* The row that each function was last found in; or each frame, if `by_line`. */
     WS_VEC(struct cached_row) row_cache;
     /* For children: the totals by row and column; and by location, its row if it has only one. */
     WS_VEC(struct row_total) totals;
@@ -137,13 +138,14 @@ static bool is_shown(const struct ws_table_shape *shape, const struct ws_functio
 
 static inline uint32_t row_of(struct tabulator *tabulator, uint32_t context, uint32_t frame)
 {
-    if (frame >= tabulator->row_cache.capacity &&
-        !WS_RESERVE(&tabulator->scratch, tabulator->row_cache, (size_t)frame + 1))
+    const struct ws_frame *at = &tabulator->labels->frames.at[frame];
+    const uint32_t code = tabulator->by_line ? frame : at->function;
+    if (code >= tabulator->row_cache.capacity &&
+        !WS_RESERVE(&tabulator->scratch, tabulator->row_cache, (size_t)code + 1))
         return NONE;
-    struct cached_row *cached = &tabulator->row_cache.at[frame];
+    struct cached_row *cached = &tabulator->row_cache.at[code];
     if (cached->context == context + 1)
         return cached->row;
-    const struct ws_frame *at = &tabulator->labels->frames.at[frame];
     *cached = (struct cached_row){.context = context + 1, .row = NONE};
     if (is_shown(tabulator->shape, &tabulator->labels->functions.at[at->function]))
         cached->row = make_row(tabulator, &tabulator->profile->contexts.at[context], at,
@@ -263,6 +265,7 @@ void ws_tabulate(struct ws_labels *labels, const struct ws_hotspots *hotspots,
     tabulator.by_code = shape->functions.count;
     WS_EACH (key, shape->keys) {
         tabulator.by_context |= *key < WS_KEY_MODULE;
+        tabulator.by_line |= *key == WS_KEY_LINE;
         tabulator.by_code |= *key >= WS_KEY_MODULE;
     }
     if (shape->children && !(tabulator.sole_rows = WS_NEW(&tabulator.scratch, struct cached_row,
