@@ -20,6 +20,37 @@ size_t ws_thread_count(void)
     return count < WS_MAX_THREADS ? count : WS_MAX_THREADS;
 }
 
+struct task_thread {
+    void (*task)(void *context, size_t position);
+    void *context;
+    size_t position;
+    pthread_t thread;
+    bool started;
+};
+
+static void *run_task(void *context)
+{
+    const struct task_thread *own = context;
+    own->task(own->context, own->position);
+    return NULL;
+}
+
+void ws_run_tasks(void (*task)(void *context, size_t position), void *context, size_t count)
+{
+    struct task_thread threads[WS_MAX_THREADS];
+    for (size_t i = 0; i < count; i++) {
+        threads[i] = (struct task_thread){.task = task, .context = context, .position = i};
+        threads[i].started =
+            i && pthread_create(&threads[i].thread, NULL, run_task, &threads[i]) == 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (threads[i].started)
+            pthread_join(threads[i].thread, NULL);
+        else
+            task(context, i);
+    }
+}
+
 enum slot_state {
     FREE,
     IN_USE,
@@ -64,14 +95,16 @@ static bool commit_next(struct scheduler *scheduler)
     return true;
 }
 
-static bool read_next(struct scheduler *scheduler)
+/* The thread's last slot comes first, since it is in this CPU's caches. */
+static bool read_next(struct scheduler *scheduler, size_t *last_slot)
 {
     const struct ws_stages *pipeline = scheduler->pipeline;
-    size_t slot = 0;
+    size_t slot = scheduler->states[*last_slot] == FREE ? *last_slot : 0;
     while (slot < scheduler->slot_count && scheduler->states[slot] != FREE)
         slot++;
     if (scheduler->reading || slot == scheduler->slot_count)
         return false;
+    *last_slot = slot;
     scheduler->reading = true;
     scheduler->states[slot] = IN_USE;
     pthread_mutex_unlock(&scheduler->lock);
@@ -102,12 +135,12 @@ static void *take_batches(void *context)
 {
     struct scheduler *scheduler = context;
     pthread_mutex_lock(&scheduler->lock);
-    for (;;) {
+    for (size_t last_slot = 0;;) {
         if (commit_next(scheduler))
             continue;
         if (scheduler->ended)
             break;
-        if (!read_next(scheduler))
+        if (!read_next(scheduler, &last_slot))
             pthread_cond_wait(&scheduler->may_read, &scheduler->lock);
     }
     pthread_mutex_unlock(&scheduler->lock);
@@ -116,7 +149,7 @@ static void *take_batches(void *context)
 
 void ws_run_pipeline(const struct ws_stages *pipeline)
 {
-    const size_t threads = ws_thread_count();
+    const size_t threads = pipeline->on_one_thread ? 1 : ws_thread_count();
     struct scheduler scheduler = {.pipeline = pipeline,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .may_read = PTHREAD_COND_INITIALIZER,

@@ -14,6 +14,9 @@ enum {
 /* The number of CPUs in the affinity mask; fewer under `ulimit -v`, and at most WS_MAX_THREADS. */
 size_t ws_thread_count(void);
 
+/* Runs each of up to WS_MAX_THREADS tasks on a thread of its own, or the caller's, and waits. */
+void ws_run_tasks(void (*task)(void *context, size_t position), void *context, size_t count);
+
 /*
  * Batches pass through three stages. The caller keeps a batch in one of WS_PIPELINE_SLOTS slots,
  * which one thread has at a time. The stages of different batches overlap.
@@ -26,6 +29,8 @@ struct ws_stages {
     /* One batch at a time, in the order in which they were read. */
     void (*commit)(void *context, size_t slot);
     void *context;
+    /* For batches that are less work than moving them to another CPU would be. */
+    bool on_one_thread;
 };
 
 /* Returns when every batch is committed. If no thread can be started, the caller does it all. */

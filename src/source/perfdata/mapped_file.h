@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -16,9 +17,14 @@ struct ws_mapped_file {
     uint8_t *bytes;
     uint64_t size;
     uint64_t released;
+    int file;
+    struct ws_mapping_guard *guard;
 };
 
+/* If the file is truncated meanwhile, what was lost reads as zeros and raises no SIGBUS. */
 struct ws_mapped_file ws_map_file(int file);
+/* Whether that has happened, or a page could not be read. */
+bool ws_mapped_file_is_cut(const struct ws_mapped_file *mapped);
 void ws_unmap_file(struct ws_mapped_file *mapped);
 /*
  * Faults in the next bytes, since the CPU cannot prefetch from a page that is not mapped. Releases

@@ -26,6 +26,12 @@ void ws_recording_damage(struct ws_recording *recording, uint64_t offset, const 
     WS_PUSH(arena, recording->warnings, warning);
 }
 
+struct ws_error *ws_error_recording_changed(const struct ws_recording *recording)
+{
+    return ws_error_input("%s changed while it was read; try again when nothing writes to it",
+                          recording->name);
+}
+
 void ws_recording_deinit(struct ws_recording *recording)
 {
     for (size_t i = 1; i < recording->extents.count; i++)
@@ -42,6 +48,15 @@ uint64_t ws_recording_size(const struct ws_recording *recording)
     WS_EACH (extent, recording->extents)
         size += extent->end - extent->start;
     return size;
+}
+
+bool ws_has_stack_copies(const struct ws_recording *recording)
+{
+    WS_EACH (event, recording->events) {
+        if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            return true;
+    }
+    return false;
 }
 
 enum ws_architecture ws_recording_architecture(const struct ws_recording *recording)

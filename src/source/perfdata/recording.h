@@ -132,6 +132,7 @@ void ws_recording_deinit(struct ws_recording *recording);
 
 /* The size of all its records in the file, in bytes. */
 uint64_t ws_recording_size(const struct ws_recording *recording);
+bool ws_has_stack_copies(const struct ws_recording *recording);
 enum ws_architecture ws_recording_architecture(const struct ws_recording *recording);
 /* The entry for a path, made if need be; NULL when memory is out. */
 struct ws_recorded_file *ws_recording_file(struct ws_recording *recording, const char *path);
@@ -139,6 +140,7 @@ struct ws_recorded_file *ws_recording_file(struct ws_recording *recording, const
 void ws_add_event_id(struct ws_recording *recording, uint64_t id, uint64_t event);
 /* The position of the event with that sample ID, or -1. */
 int ws_recording_event(struct ws_recording *recording, uint64_t id);
+struct ws_error *ws_error_recording_changed(const struct ws_recording *recording);
 /* Warns of damage at an offset. Repeats are dropped, and the number of warnings is limited. */
 WS_PRINTF(3, 4)
 void ws_recording_damage(struct ws_recording *recording, uint64_t offset, const char *format, ...);

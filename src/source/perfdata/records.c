@@ -17,9 +17,8 @@ enum {
     LAST_USER_RECORD = 99,
 };
 
-#define WARN_OF_DAMAGE(records, ...)        \
-    ((records)->is_second_reading ? (void)0 \
-                                  : ws_recording_damage((records)->recording, __VA_ARGS__))
+#define WARN_OF_DAMAGE(records, ...) \
+    ((records)->ignores_damage ? (void)0 : ws_recording_damage((records)->recording, __VA_ARGS__))
 
 static const struct ws_record_extent *current_extent(const struct ws_records *records)
 {
@@ -51,7 +50,7 @@ static size_t read_more(struct ws_records *records, size_t size)
 static size_t map_more(struct ws_records *records, struct ws_mapped_file *mapped, size_t size)
 {
     struct ws_record_window *window = &records->window;
-    if (records->filled >= mapped->size)
+    if (records->filled >= mapped->size || ws_mapped_file_is_cut(mapped))
         return 0;
     const size_t got = lesser(size, mapped->size - records->filled);
     window->at = mapped->bytes + records->filled - available(window);
@@ -238,18 +237,18 @@ static void start_extent(struct ws_records *records)
         records->mappings[records->extent] = ws_map_file(current_extent(records)->file);
 }
 
-/* A swapped record is decoded by changing it. */
-static bool is_better_mapped(const struct ws_recording *recording)
+struct ws_error *ws_records_check_mappings(const struct ws_records *records)
 {
-    WS_EACH (event, recording->events) {
-        if (event->attr.sample_type & PERF_SAMPLE_STACK_USER)
-            return !recording->swapped;
+    for (size_t i = 0; records->mappings && i < records->recording->extents.count; i++) {
+        if (ws_mapped_file_is_cut(&records->mappings[i]))
+            return ws_error_recording_changed(records->recording);
     }
-    return false;
+    return NULL;
 }
 
 static void end_extent(struct ws_records *records)
 {
+    records->error = ws_records_check_mappings(records);
     const struct ws_inflater *inflater = records->inflater;
     if (inflater && !inflater->broken && available(&inflater->window))
         WARN_OF_DAMAGE(records, inflater->offset, "the compressed part ends inside a record");
@@ -259,16 +258,20 @@ static void end_extent(struct ws_records *records)
     start_extent(records);
 }
 
+static void start_reading(struct ws_records *records)
+{
+    records->window.buffer = malloc(WINDOW_SIZE);
+    records->error = records->window.buffer ? NULL : &ws_enomem;
+    /* A swapped record is decoded by changing it. */
+    if (ws_has_stack_copies(records->recording) && !records->recording->swapped)
+        records->mappings = calloc(records->recording->extents.count, sizeof(*records->mappings));
+    start_extent(records);
+}
+
 bool ws_records_next_slowly(struct ws_records *records, struct ws_record *record)
 {
-    if (!records->window.buffer) {
-        records->window.buffer = malloc(WINDOW_SIZE);
-        records->error = records->window.buffer ? NULL : &ws_enomem;
-        if (is_better_mapped(records->recording))
-            records->mappings =
-                calloc(records->recording->extents.count, sizeof(*records->mappings));
-        start_extent(records);
-    }
+    if (!records->window.buffer)
+        start_reading(records);
     while (!records->error && records->extent < records->recording->extents.count) {
         if (records->inflater && next_inflated(records, record))
             return true;
@@ -280,6 +283,29 @@ bool ws_records_next_slowly(struct ws_records *records, struct ws_record *record
             return true;
     }
     return false;
+}
+
+uint64_t ws_records_guess_start(struct ws_records *records, uint64_t limit)
+{
+    start_reading(records);
+    /* The kernel's records are whole words, and none is longer than this. */
+    const uint64_t last = ws_records_offset(records) + UINT16_MAX;
+    while (!records->error && ws_records_offset(records) < last) {
+        if (records_begin_here(records))
+            return ws_records_offset(records);
+        if (!skip(records, sizeof(uint64_t)))
+            break;
+    }
+    return limit;
+}
+
+void ws_records_skip_to(struct ws_records *records, uint64_t offset)
+{
+    const uint64_t filled = records->filled;
+    skip(records, offset - ws_records_offset(records));
+    if (records->observer.advance)
+        records->observer.advance(records->observer.context, records->filled - filled,
+                                  ws_recording_size(records->recording));
 }
 
 void ws_records_deinit(struct ws_records *records)

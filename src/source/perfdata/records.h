@@ -32,8 +32,8 @@ struct ws_read_observer {
 struct ws_records {
     struct ws_recording *recording;
     struct ws_read_observer observer;
-    /* An earlier reading has warned of the damage, so this one leaves the recording unchanged. */
-    bool is_second_reading;
+    /* Another reading warns of the damage, so this one leaves the recording unchanged. */
+    bool ignores_damage;
 
     size_t extent;
     struct ws_record_window window;
@@ -50,6 +50,12 @@ struct ws_records {
 
 void ws_records_deinit(struct ws_records *records);
 bool ws_records_next_slowly(struct ws_records *records, struct ws_record *record);
+/* Fails if a mapped file was cut. Call it after the last use of records that last. */
+struct ws_error *ws_records_check_mappings(const struct ws_records *records);
+/* Skips to where records seem to begin and returns that offset; or `limit` if there is none. */
+uint64_t ws_records_guess_start(struct ws_records *records, uint64_t limit);
+/* Skips records that another iterator has read, up to an offset in the same extent. */
+void ws_records_skip_to(struct ws_records *records, uint64_t offset);
 
 /* Whether the last record stays valid for as long as the iterator does. */
 static inline bool ws_record_lasts(const struct ws_records *records)
@@ -107,4 +113,9 @@ static inline struct ws_cursor ws_record_cursor(const struct ws_recording *recor
 {
     return (struct ws_cursor){
         .at = record->body, .left = record->size, .swapped = recording->swapped};
+}
+
+static inline bool ws_is_in_kernel(const struct ws_record *record)
+{
+    return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }

@@ -105,8 +105,39 @@ INLINE void take_more(const struct ws_record *record, struct ws_cursor *cursor,
     sample->data_source = fields & PERF_SAMPLE_DATA_SRC ? ws_take64(cursor) : 0;
 }
 
+bool ws_has_only_chain(const struct perf_event_attr *attr)
+{
+    return !(attr->sample_type & RARER_FIELDS & ~(uint64_t)PERF_SAMPLE_CALLCHAIN);
+}
+
+INLINE void take_head(struct ws_cursor *cursor, const struct perf_event_attr *attr,
+                      struct ws_sample *sample)
+{
+    const uint64_t fields = attr->sample_type;
+    if (fields & PERF_SAMPLE_IDENTIFIER)
+        ws_take64(cursor);
+    sample->ip = fields & PERF_SAMPLE_IP ? ws_take64(cursor) : 0;
+    sample->pid = fields & PERF_SAMPLE_TID ? (int)ws_take32(cursor) : -1;
+    sample->tid = fields & PERF_SAMPLE_TID ? (int)ws_take32(cursor) : -1;
+    sample->time = fields & PERF_SAMPLE_TIME ? ws_take64(cursor) : 0;
+    sample->data_address = fields & PERF_SAMPLE_ADDR ? ws_take64(cursor) : 0;
+    if (fields & PERF_SAMPLE_ID)
+        ws_take64(cursor);
+    if (fields & PERF_SAMPLE_STREAM_ID)
+        ws_take64(cursor);
+    sample->cpu = -1;
+    if (fields & PERF_SAMPLE_CPU) {
+        sample->cpu = (int)ws_take32(cursor);
+        ws_take32(cursor);
+    }
+    if (fields & PERF_SAMPLE_PERIOD)
+        sample->period = ws_take64(cursor);
+    else
+        sample->period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+}
+
 INLINE const char *decode(struct ws_recording *recording, const struct ws_record *record,
-                          struct ws_sample *sample, bool swapped)
+                          struct ws_sample *sample, bool swapped, bool with_chain)
 {
     struct ws_cursor cursor = {.at = record->body, .left = record->size, .swapped = swapped};
     int event = recording->events.count ? 0 : -1;
@@ -121,38 +152,30 @@ INLINE const char *decode(struct ws_recording *recording, const struct ws_record
     const uint64_t fields = attr->sample_type;
     sample->event = (uint32_t)event;
     sample->misc = record->misc;
-    if (fields & PERF_SAMPLE_IDENTIFIER)
-        ws_take64(&cursor);
-    sample->ip = fields & PERF_SAMPLE_IP ? ws_take64(&cursor) : 0;
-    sample->pid = fields & PERF_SAMPLE_TID ? (int)ws_take32(&cursor) : -1;
-    sample->tid = fields & PERF_SAMPLE_TID ? (int)ws_take32(&cursor) : -1;
-    sample->time = fields & PERF_SAMPLE_TIME ? ws_take64(&cursor) : 0;
-    sample->data_address = fields & PERF_SAMPLE_ADDR ? ws_take64(&cursor) : 0;
-    if (fields & PERF_SAMPLE_ID)
-        ws_take64(&cursor);
-    if (fields & PERF_SAMPLE_STREAM_ID)
-        ws_take64(&cursor);
-    sample->cpu = -1;
-    if (fields & PERF_SAMPLE_CPU) {
-        sample->cpu = (int)ws_take32(&cursor);
-        ws_take32(&cursor);
-    }
-    if (fields & PERF_SAMPLE_PERIOD)
-        sample->period = ws_take64(&cursor);
-    else
-        sample->period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+    take_head(&cursor, attr, sample);
     sample->has_more = fields & RARER_FIELDS;
-    if (sample->has_more)
+    if (!with_chain && (fields & RARER_FIELDS) == PERF_SAMPLE_CALLCHAIN) {
+        sample->has_more = false;
+        ws_take(&cursor, ws_take64(&cursor), sizeof(uint64_t));
+    } else if (sample->has_more) {
         take_more(record, &cursor, attr, sample);
+    }
     return cursor.failed ? "a sample is shorter than its fields" : NULL;
 }
 
 const char *ws_sample_decode(struct ws_recording *recording, const struct ws_record *record,
                              struct ws_sample *sample)
 {
-    /* decode() is inlined twice, so that the native byte order needs no checks. */
-    return recording->swapped ? decode(recording, record, sample, true)
-                              : decode(recording, record, sample, false);
+    /* decode() is inlined, so that the native byte order needs no checks. */
+    return recording->swapped ? decode(recording, record, sample, true, true)
+                              : decode(recording, record, sample, false, true);
+}
+
+const char *ws_sample_decode_flat(struct ws_recording *recording, const struct ws_record *record,
+                                  struct ws_sample *sample)
+{
+    return recording->swapped ? ws_sample_decode(recording, record, sample)
+                              : decode(recording, record, sample, false, false);
 }
 
 bool ws_sample_read(const struct ws_recording *recording, const struct ws_sample *sample,

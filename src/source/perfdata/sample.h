@@ -44,6 +44,11 @@ struct ws_sample {
 /* Returns NULL, or a clause that says what is wrong with the record. */
 const char *ws_sample_decode(struct ws_recording *recording, const struct ws_record *record,
                              struct ws_sample *sample);
+/* Whether the samples have no field beyond `has_more` but a call chain. */
+bool ws_has_only_chain(const struct perf_event_attr *attr);
+/* The same as ws_sample_decode(), but quicker, for a caller that does not read `chain`. */
+const char *ws_sample_decode_flat(struct ws_recording *recording, const struct ws_record *record,
+                                  struct ws_sample *sample);
 
 /*
  * Fills in the general registers of a 64-bit task, numbered as in isa/effects.h, and returns a bit

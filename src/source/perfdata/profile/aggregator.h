@@ -19,6 +19,21 @@ struct ws_task {
     bool wanted;
 };
 
+/* An integer, so that a sum does not depend on the order of its terms. It saturates. */
+__extension__ typedef unsigned __int128 ws_squares;
+
+static inline void ws_add_squares(ws_squares *sum, ws_squares more)
+{
+    if (__builtin_add_overflow(*sum, more, sum))
+        *sum = ~(ws_squares)0;
+}
+
+/* Where a thread can begin to read the file. */
+struct ws_file_part {
+    uint64_t offset;
+    uint64_t records_before;
+};
+
 /* What the hot loop needs to know about an event, and what it adds up for it. */
 struct ws_per_event_state {
     bool wanted;
@@ -32,7 +47,7 @@ struct ws_per_event_state {
     /* The positions of the events that are derived from its IBS or SPE samples. */
     uint32_t first_derived;
     uint32_t derived_count;
-    double squared_periods;
+    ws_squares squared_periods;
     /* In frequency mode, a period up to this may be the one that a task started at; or 0. */
     uint64_t first_period;
 };
@@ -111,8 +126,11 @@ struct ws_aggregator {
     pthread_mutex_t binaries_lock;
     struct ws_kept_samples kept;
     struct ws_timeline timeline;
-    /* This empty space stands for guests and the hypervisor, whose mappings are not known. */
-    struct ws_address_space guest;
+
+    /* What the first pass found. */
+    uint64_t record_count;
+    bool compressed;
+    WS_VEC(struct ws_file_part) parts;
 
     struct ws_per_event_state *per_event;
     /* Indexed by module; NULL if modules are not filtered. */
@@ -190,6 +208,8 @@ struct ws_error *ws_describe_events(struct ws_aggregator *aggregator);
 void ws_finish_events(struct ws_aggregator *aggregator);
 /* sample_pass.c: the second pass. */
 struct ws_error *ws_read_samples(struct ws_aggregator *aggregator);
+/* flat_parts.c: a quicker second pass. If it returns false, it has changed nothing. */
+bool ws_read_in_parts(struct ws_aggregator *aggregator);
 /* deferred_chains.c: the first pass keeps the deferred parts, and the second joins them on. */
 void ws_keep_deferred_chain(struct ws_aggregator *aggregator, const struct ws_sideband *sideband);
 /* aggregate_branches.c */

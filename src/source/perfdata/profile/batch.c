@@ -9,7 +9,6 @@ enum {
     MAX_BYTES = 256 << 10,
     /* Of records that are read in place. Those of all the batches should still be resident. */
     MAX_MAPPED_BYTES = WS_RESIDENT_BYTES / WS_PIPELINE_SLOTS,
-    MAX_CACHED_CALLERS = 1 << 14,
 };
 
 static bool take_trace(struct ws_batch *batch, const struct ws_records *records,
@@ -59,8 +58,7 @@ static bool start_reader(struct ws_batch *batch, struct ws_aggregator *aggregato
 {
     struct ws_arena *arena = &batch->arena;
     struct ws_profile *own = ws_profile_create(arena);
-    struct ws_resolver *resolver =
-        own ? ws_resolver_create(arena, aggregator, own, MAX_CACHED_CALLERS) : NULL;
+    struct ws_resolver *resolver = own ? ws_resolver_create(arena, aggregator, own) : NULL;
     batch->stacks = WS_NEW(arena, struct ws_batched_stack, MAX_SAMPLES);
     batch->reader = WS_NEW(arena, struct ws_stack_reader, 1);
     if (!resolver || arena->failed) {
@@ -153,8 +151,8 @@ void ws_decode_batch(struct ws_batch *batch, struct ws_aggregator *aggregator)
     const bool untimed = aggregator->timeline.untimed;
     for (size_t i = 0; i < batch->count; i++) {
         struct ws_batched_sample *batched = &batch->samples[i];
-        batched->problem =
-            ws_sample_decode(aggregator->recording, &batched->record, &batched->sample);
+        batched->problem = (aggregator->options->stacks ? ws_sample_decode : ws_sample_decode_flat)(
+            aggregator->recording, &batched->record, &batched->sample);
         if (!untimed)
             batched->time = batched->sample.time;
     }

@@ -46,3 +46,9 @@ void ws_decode_batch(struct ws_batch *batch, struct ws_aggregator *aggregator);
 /* The number of a sample's list of callers in the profile. */
 uint32_t ws_intern_batched_stack(struct ws_batch *batch, size_t position,
                                  struct ws_profile *profile);
+
+/* aggregate_samples.c: some costs reach the profile only in ws_flush_costs(). */
+void ws_add_batch(struct ws_aggregator *aggregator, struct ws_batch *batch);
+void ws_flush_costs(struct ws_aggregator *aggregator);
+/* Adds the costs to the profile's entries of the same keys. */
+void ws_add_entries(struct ws_profile *profile, const struct ws_hist_entry *more, size_t count);

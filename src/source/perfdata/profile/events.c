@@ -155,7 +155,7 @@ void ws_finish_events(struct ws_aggregator *aggregator)
 {
     WS_EACH (event, aggregator->profile->events) {
         const double squares =
-            aggregator->per_event[event - aggregator->profile->events.at].squared_periods;
+            (double)aggregator->per_event[event - aggregator->profile->events.at].squared_periods;
         const double period = (double)event->cost.period;
         event->effective_samples = squares > 0 ? round(100 * period * period / squares) / 100
                                                : (double)event->cost.samples;

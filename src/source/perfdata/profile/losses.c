@@ -59,7 +59,7 @@ static bool has_ramps(const struct ws_aggregator *aggregator, const struct ws_sa
     WS_EACH (ramp, aggregator->ramps)
         ramps += ramp->key.event == position;
     return state->first_period && ramps * SAMPLES_PER_HARMLESS_RAMP > event->records &&
-           state->squared_periods >
+           (double)state->squared_periods >
                MIN_GROWTH * (double)state->first_period * (double)event->cost.period;
 }
 

@@ -1,7 +1,5 @@
 #include "source/perfdata/profile/resolver.h"
 
-#include "base/blocks.h"
-
 #include <stdio.h>
 #include <time.h>
 
@@ -43,55 +41,84 @@ static uint64_t offset_in_jit(struct ws_aggregator *aggregator, struct ws_cached
     struct ws_binary *binary = ws_module_binary(aggregator->binaries, cached->module);
     if (!binary || aggregator->timeline.untimed || !attr->use_clockid ||
         attr->clockid != CLOCK_MONOTONIC)
-        return cached->address;
+        return cached->key.address;
     struct ws_validity held = WS_ALWAYS;
     const uint64_t offset =
-        ws_binary_offset_at(binary, cached->address, time, &held.from, &held.until);
+        ws_binary_offset_at(binary, cached->key.address, time, &held.from, &held.until);
     ws_validity_narrow(&cached->validity, held.from, held.until);
     return offset;
 }
 
-void ws_resolve_slowly(struct ws_resolver *resolver, struct ws_cached_address *cached,
-                       uint64_t time)
+static void fill(struct ws_resolver *resolver, const struct ws_task_sample *current,
+                 struct ws_cached_address *cached)
 {
     struct ws_aggregator *aggregator = resolver->aggregator;
-    ws_flush_cached_cost(aggregator, cached);
-    cached->validity = WS_ALWAYS;
+    const struct ws_address_key key = cached->key;
+    const struct ws_address_space *space = NULL;
+    *cached = (struct ws_cached_address){.key = key, .validity = WS_ALWAYS};
+    if (key.owner == WS_OF_KERNEL) {
+        space = &aggregator->timeline.kernel;
+        cached->module = WS_KERNEL_MODULE;
+    } else if (key.owner == WS_OF_GUEST) {
+        cached->module = WS_GUEST_MODULE;
+    } else {
+        space = current->task->space;
+        cached->module = WS_UNKNOWN_MODULE;
+        cached->validity = current->task->validity;
+    }
     const struct ws_mapping *mapping =
-        ws_address_space_find(cached->space, cached->address, time, &cached->validity);
+        ws_address_space_find(space, key.address, current->time, &cached->validity);
     if (mapping)
         cached->module = mapping->module;
-    else if (cached->space == &aggregator->timeline.kernel)
-        cached->module = WS_KERNEL_MODULE;
-    else
-        cached->module = cached->space == &aggregator->guest ? WS_GUEST_MODULE : WS_UNKNOWN_MODULE;
-    uint64_t offset = cached->address + (mapping ? mapping->bias : 0);
+    uint64_t offset = key.address + (mapping ? mapping->bias : 0);
     if (mapping && mapping->executable && aggregator->profile->modules.at[cached->module]->jitdump)
-        offset = offset_in_jit(aggregator, cached, time);
+        offset = offset_in_jit(aggregator, cached, current->time);
     cached->location = cached->module == WS_UNKNOWN_MODULE && resolver->merges_unknown
                            ? WS_UNKNOWN_LOCATION
                            : ws_profile_location(resolver->profile, cached->module, offset);
 }
 
-struct ws_resolver *ws_resolver_create(struct ws_arena *arena, struct ws_aggregator *aggregator,
-                                       struct ws_profile *profile, size_t max_addresses)
+void ws_empty_address_cache(struct ws_resolver *resolver)
 {
-    enum {
-        MIN_LINES = 1 << 10,
-        FILE_BYTES_PER_LINE = 256
-    };
-    size_t lines = MIN_LINES;
-    while (lines < max_addresses &&
-           lines * FILE_BYTES_PER_LINE < ws_recording_size(aggregator->recording))
-        lines *= 2;
-    struct ws_resolver *resolver = WS_NEW(arena, struct ws_resolver, 1);
-    /* One more leaves room for aligning them. */
-    char *memory = ws_arena_alloc(arena, lines + 1, sizeof(*resolver->addresses));
-    if (!resolver || !memory)
-        return NULL;
-    resolver->aggregator = aggregator;
-    resolver->profile = profile;
-    resolver->addresses = (void *)(memory + -(uintptr_t)memory % WS_CACHE_LINE);
-    resolver->address_mask = lines - 1;
+    struct ws_table *table = &resolver->addresses.table;
+    WS_EACH (cached, resolver->addresses)
+        ws_flush_cached_cost(resolver->aggregator, cached);
+    if (table->count)
+        memset(table->slots, 0, table->slot_count * sizeof(*table->slots));
+    table->count = 0;
+}
+
+struct ws_cached_address *ws_resolve_slowly(struct ws_resolver *resolver,
+                                            const struct ws_task_sample *current,
+                                            struct ws_address_key key,
+                                            struct ws_cached_address *cached)
+{
+    if (!cached && resolver->addresses.count == WS_MAX_CACHED_ADDRESSES)
+        ws_empty_address_cache(resolver);
+    if (!cached)
+        cached = ws_table_add(&resolver->addresses.table, &key, sizeof(key), sizeof(*cached));
+    if (!cached) {
+        ws_arena_fail(&resolver->profile->arena);
+        return &resolver->spare;
+    }
+    ws_flush_cached_cost(resolver->aggregator, cached);
+    fill(resolver, current, cached);
+    return cached;
+}
+
+static void resolver_deinit(void *object)
+{
+    struct ws_resolver *resolver = object;
+    ws_table_deinit(&resolver->addresses.table);
+}
+
+struct ws_resolver *ws_resolver_create(struct ws_arena *arena, struct ws_aggregator *aggregator,
+                                       struct ws_profile *profile)
+{
+    struct ws_resolver *resolver = ws_arena_alloc_object(arena, sizeof(*resolver), resolver_deinit);
+    if (resolver) {
+        resolver->aggregator = aggregator;
+        resolver->profile = profile;
+    }
     return resolver;
 }

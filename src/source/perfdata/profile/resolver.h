@@ -1,20 +1,31 @@
-/* Finds a sample's task and the locations of its addresses, through direct-mapped caches. */
+/* Finds a sample's task and the locations of its addresses, through caches. */
 #pragma once
 
 #include "source/perfdata/profile/aggregator.h"
 
 enum {
-    WS_CACHED_TASKS = 1 << 8
+    WS_CACHED_TASKS = 1 << 8,
+    WS_MAX_CACHED_ADDRESSES = 1 << 15,
 };
+
+#define WS_OF_KERNEL (UINT64_C(1) << 32)
+#define WS_OF_GUEST (UINT64_C(2) << 32)
 
 /* An entry of the address cache. It is as large as one CPU cache line. */
 struct ws_cached_address {
-    uint64_t address;
-    const struct ws_address_space *space;
+    struct ws_address_key {
+        uint64_t address;
+        /* A process's ID, WS_OF_KERNEL or WS_OF_GUEST. */
+        uint64_t owner;
+    } key;
     struct ws_validity validity;
     uint32_t location;
     uint32_t module;
-    /* Samples without callers add up here, and reach the profile when this entry is evicted. */
+    /*
+     * After the first, samples without callers add up here until this entry is evicted. The first
+     * goes to the profile, so the order of its entries does not depend on the cache. The event is
+     * its position plus one, or 0.
+     */
     uint32_t event;
     uint32_t context;
     struct ws_cost pending;
@@ -28,14 +39,15 @@ struct ws_resolver {
     /* Every address that no mapping covers is WS_UNKNOWN_LOCATION. */
     bool merges_unknown;
     struct ws_task tasks[WS_CACHED_TASKS];
-    /* The address cache has address_mask + 1 entries, which is a power of two. */
-    struct ws_cached_address *addresses;
-    size_t address_mask;
+    /* It is emptied when it has WS_MAX_CACHED_ADDRESSES. */
+    WS_TABLE(struct ws_cached_address) addresses;
+    /* The result once memory is out. */
+    struct ws_cached_address spare;
 };
 
 /* It lasts as long as the arena. NULL when memory is out. */
 struct ws_resolver *ws_resolver_create(struct ws_arena *arena, struct ws_aggregator *aggregator,
-                                       struct ws_profile *profile, size_t max_addresses);
+                                       struct ws_profile *profile);
 
 /* Fills a task whose pid and tid have been set. */
 void ws_find_task_slowly(struct ws_resolver *resolver, struct ws_task *task, uint64_t time);
@@ -65,42 +77,41 @@ static inline void ws_flush_cached_cost(struct ws_aggregator *aggregator,
                                         struct ws_cached_address *cached)
 {
     if (cached->pending.samples)
-        ws_queue_entry(aggregator, (struct ws_hist_entry){.key = {.event = cached->event,
+        ws_queue_entry(aggregator, (struct ws_hist_entry){.key = {.event = cached->event - 1,
                                                                   .context = cached->context,
                                                                   .location = cached->location},
                                                           .cost = cached->pending});
     cached->pending = (struct ws_cost){0};
 }
 
-/* Fills a line whose address and space have been set. */
-void ws_resolve_slowly(struct ws_resolver *resolver, struct ws_cached_address *cached,
-                       uint64_t time);
+/* Empties the address cache, and queues its pending costs. */
+void ws_empty_address_cache(struct ws_resolver *resolver);
 
-/* The index depends on the pid, not the space, so that it can be prefetched without the task. */
-static inline struct ws_cached_address *ws_address_line(const struct ws_resolver *resolver,
-                                                        unsigned mode, int pid, uint64_t address)
+/* `cached` is the key's entry, which holds for other times; or NULL. */
+struct ws_cached_address *ws_resolve_slowly(struct ws_resolver *resolver,
+                                            const struct ws_task_sample *current,
+                                            struct ws_address_key key,
+                                            struct ws_cached_address *cached);
+
+/* `mode` is a PERF_RECORD_MISC_* CPU mode. */
+static inline struct ws_address_key ws_address_key(unsigned mode, int pid, uint64_t address)
 {
-    const uint64_t owner = mode == PERF_RECORD_MISC_KERNEL ? 0 : (uint64_t)pid << 32;
-    return &resolver->addresses[ws_hash_step(address, owner) & resolver->address_mask];
+    uint64_t owner = (uint32_t)pid;
+    if (mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN)
+        owner = mode == PERF_RECORD_MISC_KERNEL ? WS_OF_KERNEL : WS_OF_GUEST;
+    return (struct ws_address_key){.address = address, .owner = owner};
 }
 
-/* `mode` is a PERF_RECORD_MISC_* CPU mode. The result is valid until the next call. */
+/* The result is valid until the next call. */
 static inline struct ws_cached_address *ws_resolve(struct ws_resolver *resolver,
                                                    const struct ws_task_sample *current,
                                                    unsigned mode, uint64_t address)
 {
-    const struct ws_aggregator *aggregator = resolver->aggregator;
-    const struct ws_address_space *space = current->task->space;
-    if (mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN)
-        space = mode == PERF_RECORD_MISC_KERNEL ? &aggregator->timeline.kernel : &aggregator->guest;
-    struct ws_cached_address *cached = ws_address_line(resolver, mode, current->task->pid, address);
-    if (cached->address != address || cached->space != space ||
-        !ws_validity_contains(cached->validity, current->time)) {
-        cached->address = address;
-        cached->space = space;
-        ws_resolve_slowly(resolver, cached, current->time);
-    }
-    return cached;
+    const struct ws_address_key key = ws_address_key(mode, current->task->pid, address);
+    struct ws_cached_address *cached = WS_FIND_ROW(resolver->addresses, key.address, key.owner);
+    return cached && ws_validity_contains(cached->validity, current->time)
+               ? cached
+               : ws_resolve_slowly(resolver, current, key, cached);
 }
 
 static inline unsigned ws_sample_mode(const struct ws_sample *sample)

@@ -1,7 +1,9 @@
 /* The first pass over a recording, which reads everything but the samples. */
+#include "base/parallel.h"
 #include "base/text.h"
 #include "source/perfdata/metadata.h"
 #include "source/perfdata/profile/aggregator.h"
+#include "source/perfdata/record_runs.h"
 #include "source/perfdata/spe.h"
 
 #include <sys/utsname.h>
@@ -90,36 +92,128 @@ static void take_other(struct ws_aggregator *aggregator, const struct ws_records
     }
 }
 
-struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator)
+struct sideband_pass {
+    struct ws_aggregator *aggregator;
+    struct ws_records *records;
+    /* The kernel's symbols are still to be asked for. */
+    bool prefetches;
+    struct ws_error *error;
+    /* What other threads read of the file. The first part has no run. */
+    struct ws_record_run *runs[WS_MAX_THREADS];
+    uint64_t first_part_end;
+};
+
+static void note_kernel_sample(struct sideband_pass *pass)
 {
-    struct ws_recording *recording = aggregator->recording;
-    struct ws_kept_samples *kept = &aggregator->kept;
-    *kept = (struct ws_kept_samples){
-        .records = {.recording = recording, .observer = aggregator->options->observer},
-        .complete = !aggregator->options->stacks};
-    struct ws_records *records = &kept->records;
+    if (!pass->aggregator->timeline.modules.saw_kernel)
+        return;
+    pass->prefetches = false;
+    pass->error = prefetch_kernel(pass->aggregator);
+}
+
+static void read_until(struct sideband_pass *pass, uint64_t offset)
+{
+    struct ws_aggregator *aggregator = pass->aggregator;
+    struct ws_records *records = pass->records;
     const bool needs_times = ws_filters_time(&aggregator->options->filter);
-    /* A pipe may give the kernel's build ID after its samples. */
-    bool prefetches = !recording->piped;
-    uint64_t ordinal = 0;
-    for (struct ws_record record; ws_records_next(records, &record);) {
+    uint64_t ordinal = aggregator->record_count;
+    for (struct ws_record record; !pass->error && ws_records_offset(records) < offset &&
+                                  ws_records_next(records, &record);) {
         ordinal++;
-        if (kept->complete)
-            ws_keep_sample(kept, &record, ordinal);
-        struct ws_sample sample;
+        if (aggregator->kept.complete)
+            ws_keep_sample(&aggregator->kept, &record, ordinal);
+        if (records->inflater)
+            aggregator->compressed = true;
         if (record.type != PERF_RECORD_SAMPLE) {
             take_other(aggregator, records, &record, ordinal);
             continue;
         }
-        if (prefetches && aggregator->timeline.modules.saw_kernel &&
-            (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
-            prefetches = false;
-            WS_TRY(prefetch_kernel(aggregator));
-        }
-        if (needs_times && !ws_sample_decode(recording, &record, &sample))
+        if (pass->prefetches && ws_is_in_kernel(&record))
+            note_kernel_sample(pass);
+        struct ws_sample sample;
+        if (needs_times && !ws_sample_decode(aggregator->recording, &record, &sample))
             ws_note_time(aggregator, sample.time);
     }
-    WS_TRY(records->error);
+    aggregator->record_count = ordinal;
+}
+
+static void read_part(void *context, size_t position)
+{
+    struct sideband_pass *pass = context;
+    if (position)
+        ws_record_run_scan(pass->runs[position]);
+    else
+        read_until(pass, pass->first_part_end);
+}
+
+static void take_run(struct sideband_pass *pass, const struct ws_record_run *run)
+{
+    struct ws_aggregator *aggregator = pass->aggregator;
+    read_until(pass, run->start);
+    if (pass->error || !run->count || !pass->records->direct ||
+        ws_records_offset(pass->records) != run->start)
+        return;
+    WS_PUSH(
+        &aggregator->arena, aggregator->parts,
+        (struct ws_file_part){.offset = run->start, .records_before = aggregator->record_count});
+    WS_EACH (other, run->others)
+        take_other(aggregator, pass->records, &other->record,
+                   aggregator->record_count + other->ordinal);
+    aggregator->record_count += run->count;
+    ws_records_skip_to(pass->records, run->end);
+    if (pass->prefetches && run->has_kernel_samples)
+        note_kernel_sample(pass);
+}
+
+static size_t count_parts(const struct ws_aggregator *aggregator)
+{
+    enum {
+        MIN_PART_SIZE = 4 << 20
+    };
+    const struct ws_recording *recording = aggregator->recording;
+    const bool divisible = recording->extents.count == 1 && !recording->swapped &&
+                           !ws_has_stack_copies(recording) &&
+                           !ws_filters_time(&aggregator->options->filter);
+    const uint64_t parts = divisible ? ws_recording_size(recording) / MIN_PART_SIZE : 0;
+    const size_t threads = ws_thread_count();
+    return parts < threads ? parts : threads;
+}
+
+static void read_in_parts(struct sideband_pass *pass, size_t count)
+{
+    struct ws_aggregator *aggregator = pass->aggregator;
+    const struct ws_record_extent extent = *aggregator->recording->extents.at;
+    const uint64_t size = (extent.end - extent.start) / count / sizeof(uint64_t) * sizeof(uint64_t);
+    WS_SCRATCH_ARENA(scratch, &aggregator->arena);
+    for (size_t i = 1; i < count; i++)
+        pass->runs[i] =
+            ws_record_run_create(&scratch, aggregator->recording, extent.start + i * size,
+                                 extent.start + (i + 1) * size);
+    if (scratch.failed)
+        return;
+    pass->first_part_end = extent.start + size;
+    ws_run_tasks(read_part, pass, count);
+    WS_PUSH(&aggregator->arena, aggregator->parts, (struct ws_file_part){.offset = extent.start});
+    for (size_t i = 1; i < count; i++)
+        take_run(pass, pass->runs[i]);
+}
+
+struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator)
+{
+    struct ws_recording *recording = aggregator->recording;
+    struct ws_kept_samples *kept = &aggregator->kept;
+    const size_t parts = count_parts(aggregator);
+    *kept = (struct ws_kept_samples){
+        .records = {.recording = recording, .observer = aggregator->options->observer},
+        .complete = !aggregator->options->stacks && parts < 2};
+    /* A pipe may give the kernel's build ID after its samples. */
+    struct sideband_pass pass = {
+        .aggregator = aggregator, .records = &kept->records, .prefetches = !recording->piped};
+    if (parts > 1)
+        read_in_parts(&pass, parts);
+    read_until(&pass, UINT64_MAX);
+    WS_TRY(pass.error);
+    WS_TRY(kept->records.error);
     if (!kept->complete)
         ws_kept_samples_deinit(kept);
     ws_resolve_events(recording);
