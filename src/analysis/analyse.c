@@ -10,6 +10,7 @@
 #include "analysis/topdown/core_types.h"
 #include "analysis/topdown/evaluate.h"
 #include "analysis/topdown/formula_trace.h"
+#include "analysis/topdown/plans.h"
 #include "analysis/topdown/regions.h"
 #include "analysis/topdown/reported_percentages.h"
 #include "analysis/topdown/timeline.h"
@@ -103,6 +104,8 @@ static struct ws_error *analyse_type(struct ws_arena *arena, const struct ws_cor
         WS_CLONE(arena, (struct part_evaluator){.view = view, .source = source, .choice = choice});
     if (!parts)
         return &ws_enomem;
+    if (measurement->counts.scopes.count || measurement->counts.slicing == WS_SLICES_INTERVALS)
+        ws_keep_plans(arena, &parts->view);
     add_scopes(arena, parts, result);
     if (whole && measurement->counts.slicing == WS_SLICES_INTERVALS)
         result->intervals = (struct ws_intervals){

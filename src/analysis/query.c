@@ -128,5 +128,7 @@ struct ws_measurement *ws_query_apply(struct ws_arena *arena, const struct ws_qu
         copy->run.machine.smt_on = query->smt_on;
     if (query->cpu.file)
         apply_cpu(arena, &query->cpu, copy);
+    if (copy->counts.slicing == WS_SLICES_INTERVALS)
+        ws_counts_keep_sums(arena, &copy->counts);
     return arena->failed ? NULL : copy;
 }

@@ -1,11 +1,35 @@
 #include "base/amounts.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
+
+const char *ws_fixed(struct ws_arena *arena, double number, int decimals)
+{
+    static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
+    const double scaled =
+        (size_t)decimals < WS_LENGTH(scales) ? fabs(number) * scales[decimals] : NAN;
+    uint64_t units = scaled < 0x1p50 ? (uint64_t)(int64_t)scaled : 0;
+    const double excess = scaled - (double)(int64_t)units - 0.5;
+    /* Near a tie, the product's own rounding could decide the last digit. */
+    if (!(scaled < 0x1p50) || fabs(excess) <= scaled * 0x1p-52)
+        return ws_format(arena, "%.*f", decimals, number);
+    units += excess > 0;
+    char text[24];
+    char *start = text + sizeof(text);
+    for (int digits = 0; units || digits <= decimals; digits++, units /= 10) {
+        if (digits && digits == decimals)
+            *--start = '.';
+        *--start = (char)('0' + units % 10);
+    }
+    if (signbit(number))
+        *--start = '-';
+    return ws_copy_span(arena, start, (size_t)(text + sizeof(text) - start));
+}
 
 const char *ws_grouped(struct ws_arena *arena, double number)
 {
-    const char *digits = ws_format(arena, "%.0f", number);
+    const char *digits = ws_fixed(arena, number, 0);
     size_t length = strlen(digits);
     char *grouped = WS_NEW(arena, char, 2 * length + 1);
     if (!grouped)

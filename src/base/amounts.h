@@ -3,6 +3,8 @@
 
 #include "base/unit.h"
 
+/* As "%.*f" would print it, in a fraction of the time. */
+const char *ws_fixed(struct ws_arena *arena, double number, int decimals);
 /* 1,234,567 */
 const char *ws_grouped(struct ws_arena *arena, double number);
 /* "1 sample" or "1,234 samples". */

@@ -15,7 +15,8 @@ static const size_t SHARED_BLOCK_SIZE = 0;
 #else
 static const size_t SHARED_BLOCK_SIZE = 32768;
 #endif
-static const size_t FIRST_BLOCK_SIZE = 2048;
+/* Most scratch arenas hold little, and malloc is fastest for blocks below a kilobyte. */
+static const size_t FIRST_BLOCK_SIZE = 768;
 
 struct ws_arena_block {
     struct ws_arena_block *next;
@@ -50,8 +51,6 @@ void ws_arena_rewind(struct ws_arena *arena, const struct ws_arena *earlier)
     free_blocks(arena, earlier->blocks);
     arena->next = earlier->next;
     arena->left = earlier->left;
-    if (arena->next)
-        memset(arena->next, 0, arena->left);
 }
 
 void ws_arena_fail(struct ws_arena *arena)
@@ -68,9 +67,10 @@ void ws_prefer_huge_pages(void *memory, size_t size)
         madvise((char *)memory + skipped, (size - skipped) / huge * huge, MADV_HUGEPAGE);
 }
 
-static char *add_block(struct ws_arena *arena, size_t size)
+static char *add_block(struct ws_arena *arena, size_t size, bool zeroed)
 {
-    struct ws_arena_block *block = ws_block_alloc(1, sizeof(*block) + size);
+    struct ws_arena_block *block =
+        zeroed ? ws_block_alloc(1, sizeof(*block) + size) : ws_small_block(sizeof(*block) + size);
     if (!block) {
         ws_arena_fail(arena);
         return NULL;
@@ -88,12 +88,11 @@ void *ws_arena_alloc(struct ws_arena *arena, size_t count, size_t size)
         return NULL;
     }
     if (bytes >= SHARED_BLOCK_SIZE / 4)
-        return add_block(arena, bytes);
+        return add_block(arena, bytes, true);
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!arena->next || bytes > arena->left) {
-        /* Most scratch arenas hold little, and a block costs the time to zero it. */
         const size_t room = arena->next ? SHARED_BLOCK_SIZE : bytes + FIRST_BLOCK_SIZE;
-        char *block = add_block(arena, room);
+        char *block = add_block(arena, room, false);
         if (!block)
             return NULL;
         arena->next = block;
@@ -102,7 +101,7 @@ void *ws_arena_alloc(struct ws_arena *arena, size_t count, size_t size)
     void *memory = arena->next;
     arena->next += bytes;
     arena->left -= bytes;
-    return memory;
+    return memset(memory, 0, bytes);
 }
 
 void ws_arena_expect_many(struct ws_arena *arena, size_t next_size)
@@ -110,7 +109,7 @@ void ws_arena_expect_many(struct ws_arena *arena, size_t next_size)
     const size_t size = WS_HUGE_PAGE - 2 * WS_CACHE_LINE;
     if (next_size + alignof(max_align_t) <= arena->left || next_size >= SHARED_BLOCK_SIZE / 4)
         return;
-    arena->next = add_block(arena, size);
+    arena->next = add_block(arena, size, true);
     arena->left = arena->next ? size : 0;
 }
 

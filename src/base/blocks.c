@@ -47,6 +47,15 @@ void *ws_block_alloc(size_t count, size_t size)
     return header ? header + 1 : NULL;
 }
 
+void *ws_small_block(size_t size)
+{
+    struct header *header = malloc(sizeof(*header) + size);
+    if (!header)
+        return NULL;
+    header->mapped = 0;
+    return header + 1;
+}
+
 void ws_block_free(void *block)
 {
     struct header *header = block ? (struct header *)block - 1 : NULL;

@@ -10,5 +10,7 @@ enum {
 
 /* NULL when memory is out. A large block begins at a cache line. */
 void *ws_block_alloc(size_t count, size_t size);
+/* A small block that is not zeroed, which is several times quicker to get. */
+void *ws_small_block(size_t size);
 /* Accepts NULL. */
 void ws_block_free(void *block);

@@ -6,18 +6,22 @@
 
 #include "base/arena.h"
 
+struct ws_buffer_owner;
+
 /* Start with it zeroed. WS_EACH walks it. New elements are not zeroed. */
-#define WS_BUFFER(type)       \
-    struct {                  \
-        __typeof__(type) *at; \
-        size_t count;         \
-        size_t capacity;      \
-        void **owner;         \
+#define WS_BUFFER(type)                \
+    struct {                           \
+        __typeof__(type) *at;          \
+        size_t count;                  \
+        size_t capacity;               \
+        struct ws_buffer_owner *owner; \
     }
 
-bool ws_buffer_grow(struct ws_arena *arena, void ***owner, void *elements, size_t *capacity,
-                    size_t wanted, size_t size);
+bool ws_buffer_grow(struct ws_arena *arena, struct ws_buffer_owner **owner, void *elements,
+                    size_t *capacity, size_t wanted, size_t size);
 void ws_buffer_release(void *owner);
+/* Hands a buffer's memory to another arena. The buffer can no longer grow. */
+void ws_buffer_give(struct ws_arena *arena, struct ws_buffer_owner *owner);
 
 /* Makes room for `wanted` elements in all, and returns false when memory is out. */
 #define WS_BUFFER_RESERVE(arena, buffer, wanted)                                      \

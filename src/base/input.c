@@ -42,27 +42,44 @@ struct ws_error *ws_error_not_text(const struct ws_input *input)
     return ws_error_input("%s is not text; check that it is the right file", input->name);
 }
 
-static struct ws_error *read_all(struct ws_arena *arena, const struct ws_input *input,
-                                 byte_vec *bytes)
+struct ws_error *ws_check_text_size(const char *name, size_t size)
 {
-    const size_t max_size = (size_t)MAX_TEXT_MIB << 20;
+    if (size > (size_t)MAX_TEXT_MIB << 20)
+        return ws_error_input("%s is larger than %d MiB; split it", name, MAX_TEXT_MIB);
+    return NULL;
+}
+
+struct ws_error *ws_input_read(struct ws_input *input, char *buffer, size_t size, size_t *filled)
+{
+    const size_t peeked = input->peeked_size - input->peeked_next;
+    *filled = peeked < size ? peeked : size;
+    if (*filled)
+        memcpy(buffer, input->peeked + input->peeked_next, *filled);
+    input->peeked_next += *filled;
+    for (ssize_t got = 1; got && *filled < size; *filled += (size_t)got) {
+        got = read(input->file, buffer + *filled, size - *filled);
+        if (got < 0)
+            return ws_error_os(errno, "cannot read %s", input->name);
+    }
+    return NULL;
+}
+
+static struct ws_error *read_all(struct ws_arena *arena, struct ws_input *input, byte_vec *bytes)
+{
     struct stat status;
     size_t expected = fstat(input->file, &status) == 0 ? (size_t)status.st_size : 0;
     if (!WS_RESERVE(arena, *bytes, sizeof(input->head) + 1))
         return &ws_enomem;
     memcpy(bytes->at, input->head, input->head_size);
-    for (ssize_t got = (ssize_t)input->head_size; got;) {
-        bytes->count += (size_t)got;
-        if (!is_utf16(bytes) && memchr(bytes->at + bytes->count - got, 0, (size_t)got))
+    for (size_t got = input->head_size; got;) {
+        bytes->count += got;
+        if (!is_utf16(bytes) && memchr(bytes->at + bytes->count - got, 0, got))
             return ws_error_not_text(input);
-        if (bytes->count > max_size || expected > max_size)
-            return ws_error_input("%s is larger than %d MiB; split it", input->name, MAX_TEXT_MIB);
-        size_t wanted = bytes->count < expected ? expected : bytes->count;
+        const size_t wanted = bytes->count < expected ? expected : bytes->count;
+        WS_TRY(ws_check_text_size(input->name, wanted));
         if (!WS_RESERVE(arena, *bytes, wanted + READ_SIZE + 1))
             return &ws_enomem;
-        got = read(input->file, bytes->at + bytes->count, READ_SIZE);
-        if (got < 0)
-            return ws_error_os(errno, "cannot read %s", input->name);
+        WS_TRY(ws_input_read(input, bytes->at + bytes->count, READ_SIZE, &got));
     }
     return NULL;
 }
@@ -93,19 +110,6 @@ static struct ws_error *convert_utf16(struct ws_arena *arena, const char *path, 
     return NULL;
 }
 
-/* Fills the buffer as far as the input goes. */
-static struct ws_error *read_next(const struct ws_input *input, char *buffer, size_t size,
-                                  size_t *filled)
-{
-    *filled = 0;
-    for (ssize_t got = 1; got && *filled < size; *filled += (size_t)got) {
-        got = read(input->file, buffer + *filled, size - *filled);
-        if (got < 0)
-            return ws_error_os(errno, "cannot read %s", input->name);
-    }
-    return NULL;
-}
-
 struct ws_error *ws_input_open(struct ws_input *input, const char *path)
 {
     bool standard = strcmp(path, "-") == 0;
@@ -115,13 +119,14 @@ struct ws_error *ws_input_open(struct ws_input *input, const char *path)
     if (file < 0)
         return ws_error_os(errno, "cannot open %s", name);
     *input = (struct ws_input){.name = name, .file = file};
-    return read_next(input, input->head, sizeof(input->head), &input->head_size);
+    return ws_input_read(input, input->head, sizeof(input->head), &input->head_size);
 }
 
 void ws_input_deinit(struct ws_input *input)
 {
     if (input->name)
         close(input->file);
+    free(input->peeked);
     *input = (struct ws_input){0};
 }
 
@@ -167,6 +172,26 @@ static bool is_seekable(const struct ws_input *input)
            lseek(input->file, 0, SEEK_CUR) == (off_t)input->head_size;
 }
 
+struct ws_error *ws_input_peek(struct ws_input *input, size_t size, const char **bytes, size_t *got)
+{
+    const size_t head = input->head_size;
+    if (!(input->peeked = malloc(head + size + 1)))
+        return &ws_enomem;
+    char *rest = mempcpy(input->peeked, input->head, head);
+    const size_t wanted = size > head ? size - head : 0;
+    const bool seekable = is_seekable(input);
+    if (seekable)
+        *got = ws_read_at(input->file, head, rest, wanted);
+    else
+        WS_TRY(ws_input_read(input, rest, wanted, got));
+    rest[*got] = '\0';
+    *got += head;
+    *bytes = input->peeked;
+    input->peeked_next = head;
+    input->peeked_size = seekable ? head : *got;
+    return NULL;
+}
+
 static struct ws_error *append(const struct ws_input *copy, const char *bytes, size_t size)
 {
     errno = ENOSPC;
@@ -193,16 +218,16 @@ static struct ws_error *use_copy(struct ws_input *input, struct ws_input *copy)
     *input = *copy;
     *copy = (struct ws_input){0};
     lseek(input->file, 0, SEEK_SET);
-    return read_next(input, input->head, sizeof(input->head), &input->head_size);
+    return ws_input_read(input, input->head, sizeof(input->head), &input->head_size);
 }
 
 /* `is_wanted` is NULL for a binary stream. */
-static struct ws_error *copy_rest(const struct ws_input *input, bool (*is_wanted)(int start),
+static struct ws_error *copy_rest(struct ws_input *input, bool (*is_wanted)(int start),
                                   const struct ws_input *copy)
 {
     char buffer[READ_SIZE];
     for (size_t got = sizeof(buffer), reads = 1; got == sizeof(buffer); reads++) {
-        WS_TRY(read_next(input, buffer, sizeof(buffer), &got));
+        WS_TRY(ws_input_read(input, buffer, sizeof(buffer), &got));
         if (is_wanted && memchr(buffer, 0, got))
             return ws_error_not_text(input);
         WS_TRY(append(copy, buffer, got));
@@ -238,7 +263,8 @@ struct ws_error *ws_input_make_seekable_text(struct ws_input *input, bool (*is_w
     if (!(text = WS_NEW(&scratch, char, input->head_size + SHORT_STREAM_SIZE)))
         return &ws_enomem;
     size_t got = 0;
-    WS_TRY(read_next(input, mempcpy(text, input->head, input->head_size), SHORT_STREAM_SIZE, &got));
+    WS_TRY(ws_input_read(input, mempcpy(text, input->head, input->head_size), SHORT_STREAM_SIZE,
+                         &got));
     if (memchr(text, 0, input->head_size + got))
         return ws_error_not_text(input);
     WS_TRY(start_copy(input, got < SHORT_STREAM_SIZE, text, input->head_size + got, &copy));

@@ -12,12 +12,24 @@ struct ws_input {
     int file;
     char head[8];
     size_t head_size;
+    /* What ws_input_peek() saw. Reading goes on from `peeked_next`, and then from the file. */
+    char *peeked;
+    size_t peeked_size;
+    size_t peeked_next;
 };
 
 /* "-" is standard input. The path must outlive the input. */
 struct ws_error *ws_input_open(struct ws_input *input, const char *path);
 /* Accepts a zeroed input. */
 void ws_input_deinit(struct ws_input *input);
+
+/* Shows up to `size` of the first bytes, once. Nothing but the head may have been read. */
+struct ws_error *ws_input_peek(struct ws_input *input, size_t size, const char **bytes,
+                               size_t *got);
+/* Reads on behind the head, and fills the buffer as far as the input goes. */
+struct ws_error *ws_input_read(struct ws_input *input, char *buffer, size_t size, size_t *filled);
+/* Fails if that is more text than may be held in memory. */
+struct ws_error *ws_check_text_size(const char *name, size_t size);
 
 /* Reads all the text into the arena, as UTF-8 without a byte order mark. */
 struct ws_error *ws_input_text(struct ws_arena *arena, struct ws_input *input, char **text);

@@ -149,7 +149,9 @@ static void *take_batches(void *context)
 
 void ws_run_pipeline(const struct ws_stages *pipeline)
 {
-    const size_t threads = pipeline->on_one_thread ? 1 : ws_thread_count();
+    size_t threads = ws_thread_count();
+    if (pipeline->max_threads && threads > pipeline->max_threads)
+        threads = pipeline->max_threads;
     struct scheduler scheduler = {.pipeline = pipeline,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .may_read = PTHREAD_COND_INITIALIZER,

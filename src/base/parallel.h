@@ -29,8 +29,8 @@ struct ws_stages {
     /* One batch at a time, in the order in which they were read. */
     void (*commit)(void *context, size_t slot);
     void *context;
-    /* For batches that are less work than moving them to another CPU would be. */
-    bool on_one_thread;
+    /* For work that more threads would not speed up; 0 for no limit. */
+    size_t max_threads;
 };
 
 /* Returns when every batch is committed. If no thread can be started, the caller does it all. */

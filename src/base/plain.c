@@ -51,6 +51,10 @@ void ws_make_plain(char *text, char space)
 {
     char *end = text;
     while (*text) {
+        if (*text >= ' ' && *text <= '~' && *text != '^') {
+            *end++ = *text++;
+            continue;
+        }
         const size_t wide = ws_wide_space_length(text);
         const size_t skipped = wide + invisible_length(text);
         text += skipped;

@@ -37,14 +37,18 @@ struct ws_group {
     bool untimed;
     /* For each scope, the readings of successive slices. */
     WS_VEC(ws_doubles) series;
+    /* If set, each scope's series has the readings of only these slices, and cannot be edited. */
+    ws_ints *slices;
+    /* NULL unless ws_counts_keep_sums() was called. */
+    const struct ws_group_sums *sums;
 };
 
 /* A node's percentage or a metric as a tool printed it, for use where it left out the counts. */
 struct ws_reported_percentage {
     const char *node;
     int type;
-    size_t scope;
-    size_t slice;
+    uint32_t scope;
+    uint32_t slice;
     double percent;
 };
 
@@ -92,8 +96,22 @@ double ws_counts_slice_start(const struct ws_counts *counts, size_t slice);
 /* Halves the number of slices by joining neighbours. */
 void ws_counts_coarsen(struct ws_counts *counts);
 
+/* Sorts the reported percentages, and keeps the order of those of one slice and scope. */
+void ws_sort_reported(struct ws_arena *scratch, struct ws_counts *counts);
+/*
+ * Gives the counts copies of their groups that remember the sums of the whole, of each scope and of
+ * each slice, which analysis asks for many times. The readings must not change afterwards.
+ */
+void ws_counts_keep_sums(struct ws_arena *arena, struct ws_counts *counts);
+
 bool ws_have_same_groups(const struct ws_counts *sum, const struct ws_counts *run);
 
 /* Returns the reading to add to, which is created if need be, or NULL when memory is out. */
 double *ws_group_edit(struct ws_arena *arena, struct ws_group *group, size_t scope, size_t slice);
 struct ws_sum ws_group_sum(const struct ws_group *group, size_t counter, struct ws_window window);
+/* Fills `sums` with the sum of each of the window's slices, of which there may be so many. */
+#define WS_SLICES_AT_ONCE 128
+void ws_group_sum_slices(const struct ws_group *group, size_t counter, struct ws_window window,
+                         struct ws_sum *sums);
+/* A scope's readings of successive slices. The arena has them if the group lists its slices. */
+ws_doubles ws_group_series(struct ws_arena *arena, const struct ws_group *group, size_t scope);

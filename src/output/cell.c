@@ -4,7 +4,7 @@
 
 static const char *digits(struct ws_arena *arena, double value, int decimals)
 {
-    return decimals ? ws_format(arena, "%.*f", decimals, value) : ws_grouped(arena, value);
+    return decimals ? ws_fixed(arena, value, decimals) : ws_grouped(arena, value);
 }
 
 static const char *value_text(struct ws_arena *arena, enum ws_cell_type type, double value,

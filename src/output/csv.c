@@ -1,8 +1,9 @@
 /* Writes a report's data as CSV, under a line of the columns' keys. */
+#include "base/amounts.h"
 #include "base/text.h"
 #include "output/formats.h"
 
-#include <float.h>
+#include <ctype.h>
 #include <string.h>
 
 struct writer {
@@ -11,24 +12,38 @@ struct writer {
     const struct ws_report_table *table;
 };
 
+/* A long table is millions of short pieces, for which locking the stream is too slow. */
+static void put(const struct writer *writer, const char *text)
+{
+    for (; *text; text++)
+        putc_unlocked(*text, writer->stream);
+}
+
 static void put_quoted(const struct writer *writer, const char *text)
 {
     if (!strchr(text, '"') && !strstr(text, writer->separator)) {
-        fputs(text, writer->stream);
+        put(writer, text);
         return;
     }
-    putc('"', writer->stream);
+    putc_unlocked('"', writer->stream);
     for (; *text; text++) {
         if (*text == '"')
-            putc('"', writer->stream);
-        putc(*text, writer->stream);
+            putc_unlocked('"', writer->stream);
+        putc_unlocked(*text, writer->stream);
     }
-    putc('"', writer->stream);
+    putc_unlocked('"', writer->stream);
 }
 
 /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
 static void put_text(const struct writer *writer, const char *text)
 {
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != *writer->separator)
+        end++;
+    if (!*end && (!*text || isalnum((unsigned char)*text))) {
+        fwrite_unlocked(text, 1, (size_t)(end - text), writer->stream);
+        return;
+    }
     WS_SCOPED_ARENA(scratch);
     text = ws_printable(&scratch, text);
     const char *first = text + strspn(text, " ");
@@ -37,15 +52,14 @@ static void put_text(const struct writer *writer, const char *text)
 
 static void put_number(const struct writer *writer, double number)
 {
-    char text[DBL_MAX_10_EXP + 8];
-    snprintf(text, sizeof(text), "%.*f", number == floor(number) ? 0 : 4 + 3 * (fabs(number) < 0.1),
-             number);
-    put_quoted(writer, text);
+    WS_SCOPED_ARENA(scratch);
+    put_quoted(writer, ws_fixed(&scratch, number,
+                                number == floor(number) ? 0 : 4 + 3 * (fabs(number) < 0.1)));
 }
 
 static void end_cell(const struct writer *writer, size_t column)
 {
-    fputs(column + 1 < writer->table->columns.count ? writer->separator : "\n", writer->stream);
+    put(writer, column + 1 < writer->table->columns.count ? writer->separator : "\n");
 }
 
 static void put_row(void *context, const struct ws_report_row *row)

@@ -130,10 +130,15 @@ static void fit_columns(struct layout *layout)
 
 static void put(struct layout *layout, int start, const char *text)
 {
+    FILE *stream = layout->terminal.stream;
     for (; layout->position < start; layout->position++)
-        putc_unlocked(' ', layout->terminal.stream);
-    fputs_unlocked(ws_shown(&layout->terminal, text), layout->terminal.stream);
-    layout->position += ws_width(&layout->terminal, text);
+        putc_unlocked(' ', stream);
+    for (; *text >= ' ' && *text <= '~'; text++, layout->position++)
+        putc_unlocked(*text, stream);
+    if (*text) {
+        fputs(ws_shown(&layout->terminal, text), stream);
+        layout->position += ws_width(&layout->terminal, text);
+    }
 }
 
 static void end_line(struct layout *layout)
@@ -182,7 +187,8 @@ static void put_left(struct layout *layout, size_t index, struct ws_cell_text te
         put(layout, start, cut(terminal, column, text, room));
         end_line(layout);
     } else if (column->overflow == WS_OVERFLOW_CUT && room >= MIN_CUT_WIDTH) {
-        put(layout, start, cut(terminal, column, text, is_last ? room : extent.width));
+        const int own_room = is_last ? room : extent.width;
+        put(layout, start, width <= own_room ? whole : cut(terminal, column, text, own_room));
     } else if (width <= room || column->overflow == WS_OVERFLOW_NONE) {
         put(layout, start, whole);
     } else {

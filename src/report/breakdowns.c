@@ -1,4 +1,5 @@
 /* Tables with a row for each interval, thread, core or cgroup. */
+#include "base/amounts.h"
 #include "report/packed_rows.h"
 #include "report/sections.h"
 
@@ -50,7 +51,11 @@ static struct breakdown *new_breakdown(struct ws_report *report, int name_width)
 
 static const char *time_of(struct ws_arena *arena, double time)
 {
-    return ws_format(arena, "%7.3f s", time);
+    static const char padding[] = "       ";
+    const char *number = ws_fixed(arena, time, 3);
+    const size_t length = strlen(number);
+    return ws_concat(
+        arena, ws_concat(arena, length < sizeof(padding) ? padding + length : "", number), " s");
 }
 
 static void add_ipc(struct ws_report *report, struct ws_report_table *table,

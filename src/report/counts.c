@@ -1,4 +1,5 @@
 /* The events' counts, laid out as perf stat does. */
+#include "base/amounts.h"
 #include "base/text.h"
 #include "report/sections.h"
 
@@ -37,8 +38,10 @@ static void add_count(struct ws_report *report, struct ws_report_table *table, c
         count = (struct ws_cell){
             .text = ws_format(report->arena, "<%s>", ws_event_state_names[total->state])};
     else if (total->running < 0.995)
-        event.suffix = ws_format(report->arena, "  (%.0f%%%s)", 100 * total->running,
-                                 strlen(total->name) > MAX_SHORT_NAME ? "" : " of the time");
+        event.suffix = ws_concat(
+            report->arena,
+            ws_concat(report->arena, "  (", ws_fixed(report->arena, 100 * total->running, 0)),
+            strlen(total->name) > MAX_SHORT_NAME ? "%)" : "% of the time)");
     if (total->simulated && total->state == WS_EVENT_COUNTED)
         event.suffix = ws_concat(report->arena, "  (simulated)", event.suffix ? event.suffix : "");
     if (name)

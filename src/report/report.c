@@ -101,8 +101,10 @@ void ws_add_columns(struct ws_report *report, struct ws_report_table *table,
 void ws_add_cells(struct ws_report *report, struct ws_report_row *row, const struct ws_cell *cells,
                   size_t count)
 {
+    if (!WS_RESERVE(report->arena, row->cells, row->cells.count + count))
+        return;
     for (size_t i = 0; i < count; i++)
-        WS_PUSH(report->arena, row->cells, cells[i]);
+        row->cells.at[row->cells.count++] = cells[i];
 }
 
 void ws_add_data_columns(struct ws_report *report, const char *keys)

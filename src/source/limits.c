@@ -1,5 +1,13 @@
 #include "source/limits.h"
 
+struct ws_error *ws_check_breakdowns(size_t intervals, size_t scopes)
+{
+    if (intervals + scopes > WS_MAX_BREAKDOWNS)
+        return ws_error_input("it has more than %d intervals and scopes; split it",
+                              WS_MAX_BREAKDOWNS);
+    return NULL;
+}
+
 struct ws_error *ws_check_limits(const struct ws_measurement *measurement)
 {
     const size_t intervals = measurement->counts.slice_ends.count;
@@ -14,9 +22,7 @@ struct ws_error *ws_check_limits(const struct ws_measurement *measurement)
         return ws_error_input("it has more than %d core types; split it", WS_MAX_CORE_TYPES);
     if (counters > WS_MAX_COUNTERS)
         return ws_error_input("it has more than %d events; split it", WS_MAX_COUNTERS);
-    if (intervals + scopes > WS_MAX_BREAKDOWNS)
-        return ws_error_input("it has more than %d intervals and scopes; split it",
-                              WS_MAX_BREAKDOWNS);
+    WS_TRY(ws_check_breakdowns(intervals, scopes));
     if (counters * scopes > WS_MAX_CELLS ||
         (cells + (measurement->counts.reported.count ? scopes : 0)) * intervals > WS_MAX_CELLS)
         return ws_error_input("it has more than %d counts in all; split it", WS_MAX_CELLS);

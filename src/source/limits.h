@@ -15,3 +15,5 @@ enum {
 
 /* Even a tiny file can name so many intervals and scopes that analysis exhausts memory. */
 struct ws_error *ws_check_limits(const struct ws_measurement *measurement);
+/* The part of that check which a reader can make as it goes. */
+struct ws_error *ws_check_breakdowns(size_t intervals, size_t scopes);

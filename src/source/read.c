@@ -1,7 +1,6 @@
 #include "source/read.h"
 
 #include "base/directory.h"
-#include "base/order.h"
 #include "model/sampled_event.h"
 #include "source/file_kind.h"
 #include "source/limits.h"
@@ -19,23 +18,16 @@ enum {
     MIN_SIZE_TO_OUTLINE = 1 << 20
 };
 
-static int by_slice(const void *left, const void *right)
-{
-    const struct ws_reported_percentage *one = left;
-    const struct ws_reported_percentage *other = right;
-    return one->slice != other->slice ? WS_COMPARE(one->slice, other->slice)
-                                      : WS_COMPARE(one->scope, other->scope);
-}
-
 static struct ws_error *check_limits(ws_datasets *read)
 {
     if (read->count > WS_MAX_RESULTS)
         return ws_error_input("it has more than %d results; split it", WS_MAX_RESULTS);
+    WS_SCOPED_ARENA(scratch);
     WS_EACH (dataset, *read) {
         WS_TRY(ws_check_limits(&dataset->measurement));
-        WS_SORT(dataset->measurement.counts.reported, by_slice);
+        ws_sort_reported(&scratch, &dataset->measurement.counts);
     }
-    return NULL;
+    return ws_arena_error(&scratch);
 }
 
 static struct ws_error *identify_events(struct ws_catalog *catalog,
@@ -120,13 +112,19 @@ static struct ws_error *read_text(struct ws_arena *arena, struct ws_catalog *cat
     const struct ws_saved_options saved = {.merges = options->ranks != NULL,
                                            .max_inputs = options->max_inputs,
                                            .parsed = options->parsed};
-    WS_TRY(ws_input_make_seekable_text(input, ws_may_hold_saved));
-    WS_TRY(ws_read_saved(arena, catalog, input, saved, read));
+    bool is_long = false;
+    if (!options->needs_samples)
+        WS_TRY(ws_is_long_capture(input, &is_long));
+    if (!is_long) {
+        WS_TRY(ws_input_make_seekable_text(input, ws_may_hold_saved));
+        WS_TRY(ws_read_saved(arena, catalog, input, saved, read));
+    }
     const char *name = ws_copy(arena, input->name);
     ws_measurements measurements = {0};
     if (!read->count) {
         WS_TRY(check_counts_outline(arena, input, options));
-        WS_TRY(read_counts(arena, catalog, name, input, options, &measurements));
+        WS_TRY(is_long ? ws_read_long_capture(arena, catalog, input, &measurements)
+                       : read_counts(arena, catalog, name, input, options, &measurements));
     }
     WS_EACH (measurement, measurements)
         WS_PUSH(arena, *read, (struct ws_dataset){.name = name, .measurement = *measurement});

@@ -58,7 +58,7 @@ static struct ws_error *add_rank(struct ws_arena *arena, const struct ws_core *c
     WS_TRY(ws_view_init(&view, &scratch, measurement, type, core));
     struct ws_calculator calculator = ws_calculator_for(&scratch, &scratch, &view);
     struct ws_topdown topdown = {.window = view.window};
-    ws_add_totals(&scratch, measurement, WS_NO_TYPE, &topdown);
+    ws_add_totals(&scratch, ws_find_totals(&scratch, measurement, WS_NO_TYPE), &topdown);
     const struct ws_spread time = {.name = "time", .label = "Time", .unit = WS_SECONDS};
     const struct ws_spread cpu_time = {.name = "cpu_time", .label = "CPU time", .unit = WS_SECONDS};
     add_value(arena, all, position, time, ws_topdown_metric(&topdown, "elapsed_seconds"));

@@ -73,16 +73,16 @@ static const struct ws_merged_group *
 best_group(const struct ws_view *view, const ws_event_set *events, const struct metric *metric)
 {
     const struct ws_merged_group *best = NULL;
-    double best_score = 0;
+    size_t best_rank = 0;
     WS_EACH (merged, view->groups) {
         if (usable(view, merged, events) < events->count)
             continue;
         bool timed = metric->clock && ws_view_find(view, merged, metric->clock) >= 0;
-        double score = 4 * (double)usable(view, merged, &metric->events) + 2 * timed +
-                       ws_merged_group_coverage(merged);
-        if (!best || score > best_score + 0.05) {
+        const size_t rank = 2 * usable(view, merged, &metric->events) + timed;
+        if (!best || rank > best_rank ||
+            (rank == best_rank && ws_ran_clearly_longer(merged, best))) {
             best = merged;
-            best_score = score;
+            best_rank = rank;
         }
     }
     return best;
@@ -153,6 +153,12 @@ struct ws_error *ws_bind(struct ws_arena *arena, const struct ws_view *view,
     bind_metric(&(struct binder){.arena = arena, .view = view, .binding = binding}, formula);
     binding->stack = WS_NEW(arena, double, binding->steps.count + WS_MAX_OPERANDS);
     return ws_arena_error(arena);
+}
+
+void ws_binding_refresh(struct ws_binding *binding)
+{
+    WS_EACH (input, binding->inputs)
+        input->value = input->merged->totals[input->counter];
 }
 
 void ws_binding_drop_floor(struct ws_binding *binding)

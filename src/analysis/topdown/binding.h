@@ -29,6 +29,8 @@ struct ws_binding {
 /* The formula must have been expanded against this view. */
 struct ws_error *ws_bind(struct ws_arena *arena, const struct ws_view *view,
                          const struct ws_expression *formula, struct ws_binding *binding);
+/* Takes the inputs' values from the window that the view has moved to. */
+void ws_binding_refresh(struct ws_binding *binding);
 /* Removes an outer max(..., NUMBER), which would hide the effect of changing an input. */
 void ws_binding_drop_floor(struct ws_binding *binding);
 /* Returns NAN after a division by zero. */

@@ -33,11 +33,19 @@ struct ws_calculator ws_calculator_for(struct ws_arena *arena, struct ws_arena *
     if (view->window.scope != WS_ALL_SCOPES &&
         !is_core_or_socket(measurement->counts.scopes.at[view->window.scope]))
         ideal.facts.whole_cores = 0;
+    struct ws_formula_plan *plan = ws_plan_for(scratch, view, &ideal.facts);
+    ideal.arena = plan ? plan->arena : scratch;
+    ideal.done = plan ? plan->ideal_expansions : NULL;
     struct ws_expander expander = ideal;
+    expander.done = plan ? plan->expansions : NULL;
     expander.oracle = ws_view_state;
     expander.context = view;
-    return (struct ws_calculator){
-        .arena = arena, .scratch = scratch, .view = view, .expander = expander, .ideal = ideal};
+    return (struct ws_calculator){.arena = arena,
+                                  .scratch = scratch,
+                                  .view = view,
+                                  .expander = expander,
+                                  .ideal = ideal,
+                                  .plan = plan};
 }
 
 struct ws_metric_value ws_metric_of(const struct ws_core *core,
@@ -97,29 +105,86 @@ static void add_confidence_interval(const struct ws_calculator *calculator,
                view->window.first == 0 &&
                view->window.end == view->measurement->counts.slice_ends.count &&
                view->measurement->counts.slicing == WS_SLICES_INTERNAL &&
-               !view->measurement->run.ranks && definition->kind != WS_CHECK) {
+               !view->measurement->run.ranks) {
         WS_PUSH(calculator->arena, metric->caveats,
                 "The counters were multiplexed, and the run was too short to tell how much that "
                 "matters; use -r or --no-multiplex.");
     }
 }
 
-struct ws_metric_value ws_calculate(struct ws_calculator *calculator,
-                                    const struct ws_definition *definition)
+static struct ws_arena *plan_arena(const struct ws_calculator *calculator)
+{
+    return calculator->plan->is_kept ? calculator->plan->arena : calculator->scratch;
+}
+
+static void explain_absence(struct ws_calculator *calculator, struct ws_planned_value *planned)
 {
     const struct ws_view *view = calculator->view;
-    struct ws_metric_value metric = ws_metric_of(view->core, definition);
-    const struct ws_expansion *expansion = ws_expand(&calculator->expander, definition);
+    struct ws_metric_value *metric = &planned->blank;
+    metric->reason = why_no_counts(view);
+    if (!metric->reason && planned->expansion->missing.count)
+        metric->cause = WS_UNAVAILABLE_MISSING_EVENTS;
+    struct ws_arena *arena =
+        calculator->plan->is_kept ? calculator->plan->arena : calculator->arena;
+    if (!metric->reason)
+        metric->reason = ws_expansion_reason(arena, planned->expansion);
+    metric->beyond_core =
+        view->core->name &&
+        !ws_expansion_possible(ws_expand(&calculator->ideal, planned->definition));
+}
+
+/* NULL when memory is out. */
+static struct ws_planned_value *plan_value(struct ws_calculator *calculator,
+                                           const struct ws_definition *definition)
+{
+    const struct ws_core *core = calculator->view->core;
+    struct ws_formula_plan *plan = calculator->plan;
+    if (!plan)
+        return NULL;
+    const int position = plan->is_kept ? ws_core_position(core, definition->name) : -1;
+    if (position >= 0 && plan->values[position])
+        return plan->values[position];
+    struct ws_planned_value *planned = WS_CLONE(
+        plan_arena(calculator),
+        (struct ws_planned_value){.definition = definition,
+                                  .expansion = ws_expand(&calculator->expander, definition),
+                                  .blank = ws_metric_of(core, definition)});
+    if (planned && !planned->expansion->expression)
+        explain_absence(calculator, planned);
+    if (position >= 0)
+        plan->values[position] = planned;
+    return planned;
+}
+
+static bool bind(struct ws_calculator *calculator, struct ws_planned_value *planned,
+                 struct ws_binding *binding)
+{
+    const struct ws_formula_plan *plan = calculator->plan;
+    if (plan->keeps_bindings && planned->binding.steps.count) {
+        *binding = planned->binding;
+        ws_binding_refresh(binding);
+        return true;
+    }
+    if (ws_bind(plan->keeps_bindings ? plan->arena : calculator->scratch, calculator->view,
+                planned->expansion->expression, binding))
+        return false;
+    if (plan->keeps_bindings)
+        planned->binding = *binding;
+    return true;
+}
+
+static struct ws_metric_value compute(struct ws_calculator *calculator,
+                                      struct ws_planned_value *planned, bool with_interval)
+{
+    const struct ws_view *view = calculator->view;
+    const struct ws_definition *definition = planned->definition;
+    const struct ws_expansion *expansion = planned->expansion;
+    struct ws_metric_value metric = planned->blank;
     struct ws_binding binding;
-    if (!expansion->expression ||
-        ws_bind(calculator->scratch, view, expansion->expression, &binding)) {
-        metric.reason = why_no_counts(view);
-        if (!metric.reason && expansion->missing.count)
-            metric.cause = WS_UNAVAILABLE_MISSING_EVENTS;
-        if (!metric.reason)
-            metric.reason = ws_expansion_reason(calculator->arena, expansion);
-        metric.beyond_core =
-            view->core->name && !ws_expansion_possible(ws_expand(&calculator->ideal, definition));
+    if (!expansion->expression)
+        return metric;
+    if (!bind(calculator, planned, &binding)) {
+        ws_metric_withdraw(&metric, ws_enomem.message);
         return metric;
     }
     metric.value = scale_of(definition) * ws_binding_value(&binding);
@@ -145,8 +210,55 @@ struct ws_metric_value ws_calculate(struct ws_calculator *calculator,
     if (!definition->headline && view->type >= 0 && view->measurement->types.at[view->type].guessed)
         ws_strings_addf(calculator->arena, &metric.caveats,
                         "These formulas (%s) are not known to fit this core.", view->core->title);
-    add_confidence_interval(calculator, definition, &binding, &metric);
+    if (with_interval)
+        add_confidence_interval(calculator, definition, &binding, &metric);
     return metric;
+}
+
+struct ws_metric_value ws_calculate(struct ws_calculator *calculator,
+                                    const struct ws_definition *definition)
+{
+    struct ws_planned_value *planned = plan_value(calculator, definition);
+    if (planned)
+        return compute(calculator, planned, true);
+    struct ws_metric_value metric = ws_metric_of(calculator->view->core, definition);
+    ws_metric_withdraw(&metric, ws_enomem.message);
+    return metric;
+}
+
+double ws_calculate_value(struct ws_calculator *calculator, const struct ws_definition *definition)
+{
+    struct ws_planned_value *planned = plan_value(calculator, definition);
+    return planned ? compute(calculator, planned, false).value : NAN;
+}
+
+/* Empties the list and returns true, unless a kept plan already has it. */
+static bool starts_list(const struct ws_calculator *calculator, struct ws_planned_list *list)
+{
+    if (list->is_made && calculator->plan->is_kept)
+        return false;
+    *list = (struct ws_planned_list){.is_made = true};
+    return true;
+}
+
+static void add_entry(struct ws_calculator *calculator, struct ws_planned_list *list,
+                      struct ws_planned_value *planned, const char *section)
+{
+    if (planned)
+        WS_PUSH(plan_arena(calculator), list->entries, (struct ws_planned_entry){planned, section});
+}
+
+/* It leaves room for `more` values that are added later. */
+static void compute_list(struct ws_calculator *calculator, const struct ws_planned_list *list,
+                         size_t more, ws_metric_values *values)
+{
+    if (!WS_RESERVE(calculator->arena, *values, values->count + list->entries.count + more))
+        return;
+    WS_EACH (entry, list->entries) {
+        struct ws_metric_value *value = &values->at[values->count++];
+        *value = compute(calculator, entry->value, true);
+        value->section = entry->section;
+    }
 }
 
 /*
@@ -170,8 +282,7 @@ static bool has_counted_children(struct ws_calculator *calculator, const char *p
     return 2 * counted > possible;
 }
 
-static void add_subtree(struct ws_calculator *calculator, const char *parent, int level,
-                        ws_metric_values *nodes)
+static void plan_subtree(struct ws_calculator *calculator, const char *parent, int level)
 {
     const struct ws_core *core = calculator->view->core;
     const struct ws_selection *selection = &calculator->view->measurement->run.selection;
@@ -182,17 +293,21 @@ static void add_subtree(struct ws_calculator *calculator, const char *parent, in
             continue;
         if (!all && !ws_selection_names(core, selection, node))
             continue;
-        struct ws_metric_value metric = ws_calculate(calculator, node);
-        if (!node->expected && (metric.beyond_core || !core->name))
+        struct ws_planned_value *planned = plan_value(calculator, node);
+        if (!planned || (!node->expected && (planned->blank.beyond_core || !core->name)))
             continue;
-        WS_PUSH(calculator->arena, *nodes, metric);
-        add_subtree(calculator, node->name, level + 1, nodes);
+        add_entry(calculator, &calculator->plan->nodes, planned, NULL);
+        plan_subtree(calculator, node->name, level + 1);
     }
 }
 
 void ws_calculate_tree(struct ws_calculator *calculator, ws_metric_values *nodes)
 {
-    add_subtree(calculator, NULL, 1, nodes);
+    if (!calculator->plan)
+        return;
+    if (starts_list(calculator, &calculator->plan->nodes))
+        plan_subtree(calculator, NULL, 1);
+    compute_list(calculator, &calculator->plan->nodes, 0, nodes);
 }
 
 static const char *section_of(const struct ws_core *core, const struct ws_selection *selection,
@@ -206,7 +321,7 @@ static const char *section_of(const struct ws_core *core, const struct ws_select
     return ws_selection_names(core, selection, definition) ? "" : NULL;
 }
 
-void ws_calculate_metrics(struct ws_calculator *calculator, ws_metric_values *metrics)
+static void plan_metrics(struct ws_calculator *calculator)
 {
     const struct ws_core *core = calculator->view->core;
     const struct ws_selection *selection = &calculator->view->measurement->run.selection;
@@ -221,14 +336,23 @@ void ws_calculate_metrics(struct ws_calculator *calculator, ws_metric_values *me
                                      ws_strings_find_nocase(&definition->groups, "memory") >= 0;
         if (!section && (!formula || formula->op == WS_OP_NUMBER || part_of_memory_answer))
             continue;
-        struct ws_metric_value metric = ws_calculate(calculator, definition);
-        metric.section = section;
+        struct ws_planned_value *planned = plan_value(calculator, definition);
         bool by_name = false;
         WS_EACH (name, selection->metrics)
             by_name |= ws_core_definition(core, *name) == definition;
-        if (!metric.beyond_core || by_name)
-            WS_PUSH(calculator->arena, *metrics, metric);
+        if (planned && (!planned->blank.beyond_core || by_name))
+            add_entry(calculator, &calculator->plan->metrics, planned, section);
     }
+}
+
+void ws_calculate_metrics(struct ws_calculator *calculator, ws_metric_values *metrics)
+{
+    if (!calculator->plan)
+        return;
+    if (starts_list(calculator, &calculator->plan->metrics))
+        plan_metrics(calculator);
+    /* The elapsed time is always added. */
+    compute_list(calculator, &calculator->plan->metrics, 1, metrics);
 }
 
 static const char *rejected_node(const struct ws_expression *expression,
@@ -266,9 +390,19 @@ void ws_withdraw_dependent_metrics(struct ws_calculator *calculator, struct ws_t
 
 const char *ws_failed_check(struct ws_calculator *calculator)
 {
-    WS_EACH (definition, calculator->view->core->definitions) {
-        if ((*definition)->kind == WS_CHECK && ws_calculate(calculator, *definition).value == 0)
-            return (*definition)->meaning ? (*definition)->meaning : (*definition)->name;
+    if (!calculator->plan)
+        return NULL;
+    struct ws_planned_list *checks = &calculator->plan->checks;
+    if (starts_list(calculator, checks)) {
+        WS_EACH (definition, calculator->view->core->definitions) {
+            if ((*definition)->kind == WS_CHECK)
+                add_entry(calculator, checks, plan_value(calculator, *definition), NULL);
+        }
+    }
+    WS_EACH (check, checks->entries) {
+        const struct ws_definition *definition = check->value->definition;
+        if (compute(calculator, check->value, false).value == 0)
+            return definition->meaning ? definition->meaning : definition->name;
     }
     return NULL;
 }

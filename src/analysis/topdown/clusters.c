@@ -15,7 +15,10 @@ static int cpu_of(const char *scope)
 static struct ws_group part_of(struct ws_arena *arena, const struct ws_counts *counts,
                                const struct ws_group *whole, const ws_ints *cpus, int type)
 {
-    struct ws_group part = {.type = type, .prescaled = whole->prescaled, .untimed = whole->untimed};
+    struct ws_group part = {.type = type,
+                            .prescaled = whole->prescaled,
+                            .untimed = whole->untimed,
+                            .slices = whole->slices};
     WS_EXTEND(arena, part.counters, whole->counters);
     for (size_t scope = 0; scope < whole->series.count; scope++) {
         bool ours = ws_ints_contain(cpus, cpu_of(counts->scopes.at[scope]));

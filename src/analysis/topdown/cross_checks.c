@@ -19,7 +19,7 @@
 static double value_of(struct ws_calculator *calculator, const char *name)
 {
     const struct ws_definition *definition = ws_core_definition(calculator->view->core, name);
-    return definition ? ws_calculate(calculator, definition).value : NAN;
+    return definition ? ws_calculate_value(calculator, definition) : NAN;
 }
 
 void ws_check_miss_ratios(struct ws_calculator *calculator, struct ws_topdown *topdown)

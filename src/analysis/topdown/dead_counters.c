@@ -17,20 +17,37 @@
 /* The share of the cycles that may be neither work, nor a stall, nor a misprediction. */
 #define MAX_UNACCOUNTED 0.4
 
-static const char *const unavoidable[] = {"cycles",
-                                          "instructions",
-                                          "branches",
-                                          "ref-cycles",
-                                          "bus-cycles",
-                                          "stalled-cycles-frontend",
-                                          "stalled-cycles-backend",
-                                          "L1-dcache-loads",
-                                          "L1-icache-loads",
-                                          "dTLB-loads",
-                                          "branch-loads"};
-/* A short stretch can be without these, but no whole run. */
-static const char *const misses[] = {"branch-misses", "branch-load-misses", "cache-references",
-                                     "cache-misses", "L1-dcache-load-misses"};
+enum role {
+    CYCLES,
+    INSTRUCTIONS,
+    FRONTEND_STALLS,
+    BACKEND_STALLS,
+    /* The events before this are unavoidable. A short stretch can be without the rest, but no run.
+     */
+    BRANCH_MISSES = 11,
+    ROLES = 16,
+    /* These bits say that the counter has the kernel's generic code for backend stalls, and that it
+     * was looked at. */
+    GENERIC_BACKEND_STALLS = ROLES,
+    LOOKED_AT,
+};
+
+static const char *const role_names[ROLES] = {[CYCLES] = "cycles",
+                                              [INSTRUCTIONS] = "instructions",
+                                              [FRONTEND_STALLS] = "stalled-cycles-frontend",
+                                              [BACKEND_STALLS] = "stalled-cycles-backend",
+                                              "branches",
+                                              "ref-cycles",
+                                              "bus-cycles",
+                                              "L1-dcache-loads",
+                                              "L1-icache-loads",
+                                              "dTLB-loads",
+                                              "branch-loads",
+                                              [BRANCH_MISSES] = "branch-misses",
+                                              "branch-load-misses",
+                                              "cache-references",
+                                              "cache-misses",
+                                              "L1-dcache-load-misses"};
 
 static bool has_generic_code(const struct ws_event *event, const char *name)
 {
@@ -38,22 +55,33 @@ static bool has_generic_code(const struct ws_event *event, const char *name)
     return ws_generic_event_find(name, &code) && ws_event_code_equal(code, event->code);
 }
 
-static bool is_one_of(const struct ws_view *view, const struct ws_event *event,
-                      const char *const *names, size_t count)
+static uint32_t find_roles(const struct ws_core *core, const struct ws_event *event)
 {
-    for (size_t i = 0; i < count; i++) {
-        const struct ws_event *own = ws_core_event(view->core, names[i]);
-        if (has_generic_code(event, names[i]) ||
+    uint32_t roles = 1U << LOOKED_AT;
+    for (unsigned role = 0; role < ROLES; role++) {
+        const struct ws_event *own = ws_core_event(core, role_names[role]);
+        if (has_generic_code(event, role_names[role]) ||
             (own && ws_event_code_equal(own->code, event->code)))
-            return true;
+            roles |= 1U << role;
     }
-    return false;
+    return roles | (uint32_t)has_generic_code(event, role_names[BACKEND_STALLS])
+                       << GENERIC_BACKEND_STALLS;
 }
 
-static bool is_unavoidable(const struct ws_view *view, const struct ws_event *event)
+/* Whether the counter has any of the roles from `first` to `last`. */
+static bool has_role(const struct ws_view *view, const struct ws_merged_group *merged,
+                     size_t counter, enum role first, enum role last)
 {
-    return event->trigger == WS_TRIGGER_ALWAYS ||
-           is_one_of(view, event, unavoidable, WS_LENGTH(unavoidable));
+    if (!merged->roles[counter])
+        merged->roles[counter] = find_roles(view->core, merged->events.at[counter]);
+    return ws_bits(merged->roles[counter], first, last + 1 - first);
+}
+
+static bool is_unavoidable(const struct ws_view *view, const struct ws_merged_group *merged,
+                           size_t counter)
+{
+    return merged->events.at[counter]->trigger == WS_TRIGGER_ALWAYS ||
+           has_role(view, merged, counter, CYCLES, BRANCH_MISSES - 1);
 }
 
 static bool was_counted(const struct ws_merged_group *merged, size_t counter)
@@ -68,7 +96,7 @@ static void find_work(const struct ws_view *view, double *most, double *least)
     *most = *least = NAN;
     WS_EACH (merged, view->groups) {
         for (size_t i = 0; i < merged->events.count; i++) {
-            if (!was_counted(merged, i) || !is_unavoidable(view, merged->events.at[i]))
+            if (!was_counted(merged, i) || !is_unavoidable(view, merged, i))
                 continue;
             *most = fmax(*most, merged->totals[i]);
             *least = fmin(*least, merged->totals[i]);
@@ -97,9 +125,8 @@ static bool clock_shows_work(const struct ws_view *view)
 static bool is_false_zero(const struct ws_view *view, const struct ws_merged_group *merged,
                           size_t counter)
 {
-    const struct ws_event *event = merged->events.at[counter];
-    const bool is_miss = is_one_of(view, event, misses, WS_LENGTH(misses));
-    if (!is_miss && !is_unavoidable(view, event))
+    const bool is_miss = has_role(view, merged, counter, BRANCH_MISSES, ROLES - 1);
+    if (!is_miss && !is_unavoidable(view, merged, counter))
         return false;
     double most = NAN;
     double least = NAN;
@@ -115,11 +142,11 @@ static bool is_false_zero(const struct ws_view *view, const struct ws_merged_gro
 }
 
 /* NAN unless it was counted, and above 0. */
-static double positive_count(const struct ws_view *view, const char *name)
+static double positive_count(const struct ws_view *view, enum role role)
 {
     WS_EACH (merged, view->groups) {
         for (size_t i = 0; i < merged->events.count; i++) {
-            if (merged->totals[i] > 0 && is_one_of(view, merged->events.at[i], &name, 1))
+            if (merged->totals[i] > 0 && has_role(view, merged, i, role, role))
                 return merged->totals[i];
         }
     }
@@ -136,13 +163,13 @@ struct cycle_use {
 
 static struct cycle_use cycle_use_of(const struct ws_view *view)
 {
-    const double cycles = positive_count(view, "cycles");
+    const double cycles = positive_count(view, CYCLES);
     const double mispredicted =
-        WS_TYPICAL_MISPREDICT_CYCLES * fmax(positive_count(view, "branch-misses"), 0);
-    return (struct cycle_use){
-        .instructions = positive_count(view, "instructions") / cycles,
-        .backend_stalls = positive_count(view, "stalled-cycles-backend") / cycles,
-        .other_losses = (positive_count(view, "stalled-cycles-frontend") + mispredicted) / cycles};
+        WS_TYPICAL_MISPREDICT_CYCLES * fmax(positive_count(view, BRANCH_MISSES), 0);
+    return (struct cycle_use){.instructions = positive_count(view, INSTRUCTIONS) / cycles,
+                              .backend_stalls = positive_count(view, BACKEND_STALLS) / cycles,
+                              .other_losses =
+                                  (positive_count(view, FRONTEND_STALLS) + mispredicted) / cycles};
 }
 
 static double left_to_backend(struct cycle_use use)
@@ -164,11 +191,11 @@ static bool misses_backend_stalls(const struct ws_view *view)
 bool ws_is_dead_counter(const struct ws_view *view, const struct ws_merged_group *merged,
                         size_t counter)
 {
-    if (view->measurement->run.source != WS_SOURCE_IMPORTED || merged->variances)
+    if (view->measurement->run.source != WS_SOURCE_IMPORTED || !merged->roles)
         return false;
     if (merged->totals[counter] <= 0)
         return is_false_zero(view, merged, counter);
-    return has_generic_code(merged->events.at[counter], "stalled-cycles-backend") &&
+    return has_role(view, merged, counter, GENERIC_BACKEND_STALLS, GENERIC_BACKEND_STALLS) &&
            misses_backend_stalls(view);
 }
 

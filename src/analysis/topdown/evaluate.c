@@ -28,7 +28,10 @@ struct ws_error *ws_topdown_evaluate(struct ws_arena *arena, struct ws_view *vie
     ws_take_reported_metrics(arena, view, &topdown->metrics);
     ws_check_metrics(arena, topdown);
     ws_check_miss_ratios(&calculator, topdown);
-    ws_add_totals(arena, measurement, view->type, topdown);
+    ws_add_totals(arena,
+                  view->event_list ? view->event_list
+                                   : ws_find_totals(&scratch, measurement, view->type),
+                  topdown);
     ws_mark_dead_totals(view, topdown);
 
     ws_calculate_tree(&calculator, &topdown->nodes);
@@ -48,7 +51,9 @@ struct ws_error *ws_topdown_evaluate(struct ws_arena *arena, struct ws_view *vie
     if (measurement->run.runahead)
         ws_weigh_windows(arena, measurement, topdown);
     ws_choose_verdict(arena, view->core, topdown);
-    ws_suggest_next(&calculator, topdown);
+    /* A view of many windows makes the rows of tables, which have no suggestions. */
+    if (!view->event_list)
+        ws_suggest_next(&calculator, topdown);
     ws_cross_check_verdict(&calculator, topdown);
     if (ws_selection_wants_memory(&measurement->run.selection))
         ws_answer_memory(&calculator, topdown);

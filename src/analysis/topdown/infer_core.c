@@ -2,6 +2,7 @@
 
 #include "analysis/topdown/evaluate.h"
 #include "base/text.h"
+#include "catalog/spelling.h"
 
 #include <math.h>
 #include <string.h>
@@ -163,8 +164,26 @@ static int compare_candidates(const struct cpu_candidate *left, const struct cpu
     return left->level_1 - right->level_1;
 }
 
+/* Generic events tell no core from another, so the cores need not be loaded to try them. */
+static bool has_only_generic_events(const struct inference *inference)
+{
+    bool generic = true;
+    WS_EACH (group, inference->measurement->counts.groups) {
+        for (size_t i = 0; generic && group->type != WS_NO_TYPE && i < group->counters.count; i++) {
+            struct ws_spelling spelling;
+            struct ws_event_code code;
+            ws_error_destroy(
+                ws_spelling_parse(inference->scratch, group->counters.at[i].name, &spelling));
+            generic = spelling.name && ws_generic_event_find(spelling.name, &code);
+        }
+    }
+    return generic;
+}
+
 static struct ws_error *find_candidates(struct inference *inference, candidate_list *best)
 {
+    if (has_only_generic_events(inference))
+        return NULL;
     WS_EACH (cpu, inference->catalog->files) {
         struct cpu_candidate candidate;
         if (!ws_catalog_offers(inference->catalog, *cpu) || !could_be(inference->measurement, *cpu))

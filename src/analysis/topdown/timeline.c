@@ -3,6 +3,7 @@
 #include "analysis/topdown/evaluate.h"
 #include "analysis/topdown/formula_trace.h"
 #include "analysis/topdown/phases.h"
+#include "analysis/topdown/plans.h"
 #include "analysis/topdown/unexplained.h"
 #include "base/text.h"
 
@@ -145,6 +146,7 @@ struct ws_error *ws_build_timeline(struct ws_arena *arena, struct ws_catalog *ca
     struct ws_time_series *timeline = &result->timeline;
     struct series_builder builder = {.arena = arena, .result = result, .timeline = timeline};
     WS_TRY(ws_view_of_result(arena, catalog, result, &builder.view));
+    ws_keep_plans(arena, &builder.view);
     for (size_t i = 0; !builder.has_trees && i < intervals->count; i++) {
         WS_SCRATCH_ARENA(scratch, arena);
         const struct ws_topdown interval = ws_interval_at(&scratch, intervals, i);

@@ -12,54 +12,80 @@
 /* Less time off the CPU than this, in seconds, may be only the program's start-up. */
 #define MIN_OFF_CPU_SECONDS 0.01
 
-/* An event that several groups counted is shown once, with the best coverage that it had. */
-struct event_total {
-    struct ws_total total;
-    struct ws_sum sum;
+struct event_copy {
+    const struct ws_group *group;
+    size_t counter;
 };
 
-static void add_copy(const struct ws_measurement *measurement, const struct ws_group *group,
-                     size_t counter, struct ws_window window, struct event_total *entry)
-{
-    struct ws_total *total = &entry->total;
-    const enum ws_event_state state = group->counters.at[counter].state;
-    if (state < total->state)
-        total->state = state;
-    struct ws_sum copy = ws_scaled_group_sum(measurement, group, counter, window);
+/* An event that several groups counted is shown once, with the best coverage that it had. */
+struct listed_event {
+    /* All of its total but the numbers. */
+    struct ws_total blank;
+    WS_VEC(struct event_copy) copies;
     /* Uncore PMUs that share a name each count their own traffic, so their counts are added. */
-    double boxes = entry->sum.scaled + copy.scaled;
-    entry->sum = ws_sum_copies(entry->sum, copy);
-    if (total->shared && measurement->run.source == WS_SOURCE_IMPORTED && strchr(total->name, '/'))
-        entry->sum.scaled = boxes;
-    if (copy.running > 0)
-        total->running = fmax(total->running, fmin(1, copy.running / copy.enabled));
-}
+    bool adds_copies;
+    bool is_task_clock;
+};
+
+struct ws_event_list {
+    const struct ws_measurement *measurement;
+    WS_VEC(struct listed_event) events;
+};
 
 static struct ws_total total_of(const struct ws_measurement *measurement, struct ws_window window,
-                                const struct event_total *entry)
+                                const struct listed_event *event)
 {
-    struct ws_total total = entry->total;
+    struct ws_total total = event->blank;
+    struct ws_sum sum = {0};
+    WS_EACH (each, event->copies) {
+        const struct ws_sum copy =
+            ws_scaled_group_sum(measurement, each->group, each->counter, window);
+        const double boxes = sum.scaled + copy.scaled;
+        sum = ws_sum_copies(sum, copy);
+        sum.scaled = event->adds_copies ? boxes : sum.scaled;
+        const double running = copy.running < copy.enabled ? copy.running / copy.enabled : 1;
+        if (copy.running > 0 && running > total.running)
+            total.running = running;
+    }
     /* A task that slept throughout truly counted 0, unlike a group that was not scheduled. */
-    bool asleep = entry->sum.enabled <= 0 && measurement->run.target == WS_TARGET_TASKS &&
+    bool asleep = sum.enabled <= 0 && measurement->run.target == WS_TARGET_TASKS &&
                   measurement->run.source != WS_SOURCE_IMPORTED &&
                   ws_window_seconds(measurement, window) > 0;
-    if (total.state == WS_EVENT_COUNTED && entry->sum.running <= 0 && !asleep)
+    if (total.state == WS_EVENT_COUNTED && sum.running <= 0 && !asleep)
         total.state = WS_EVENT_NOT_SCHEDULED;
     if (asleep)
         total.running = 1;
-    total.value = entry->sum.scaled / ws_window_runs(&measurement->counts, window);
+    total.value = sum.scaled / ws_window_runs(&measurement->counts, window);
     return total;
 }
 
-struct event_table {
-    struct ws_arena *scratch;
-    ws_name_map by_name;
-    WS_VEC(struct event_total) list;
-};
-
-static void add_core_type(struct event_table *table, const struct ws_measurement *measurement,
-                          int type, struct ws_window window)
+static bool is_task_clock(const char *name)
 {
+    WS_SCOPED_ARENA(scratch);
+    struct ws_spelling spelling;
+    struct ws_event_code code;
+    ws_error_destroy(ws_spelling_parse(&scratch, name, &spelling));
+    return spelling.name && ws_generic_event_find(spelling.name, &code) &&
+           code.type == PERF_TYPE_SOFTWARE && code.config == PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static struct listed_event new_event(const struct ws_run_info *run,
+                                     const struct ws_counter *counter, bool shared)
+{
+    return (struct listed_event){.blank = {.name = counter->name,
+                                           .unit = ws_unit_named(counter->unit),
+                                           .state = WS_EVENT_ABSENT,
+                                           .shared = shared,
+                                           .simulated = !shared && run->model},
+                                 .adds_copies = shared && run->source == WS_SOURCE_IMPORTED &&
+                                                strchr(counter->name, '/'),
+                                 .is_task_clock = shared && is_task_clock(counter->name)};
+}
+
+static void add_core_type(struct ws_arena *arena, struct ws_event_list *list, ws_name_map *by_name,
+                          int type)
+{
+    const struct ws_measurement *measurement = list->measurement;
     const bool shared = type == WS_NO_TYPE;
     WS_EACH (group, measurement->counts.groups) {
         /* The last counters serve only the confidence intervals and the self-check. */
@@ -67,37 +93,32 @@ static void add_core_type(struct event_table *table, const struct ws_measurement
                                                                           : group->counters.count;
         for (size_t i = 0; group->type == type && i < shown; i++) {
             const struct ws_counter *counter = &group->counters.at[i];
-            int position = ws_name_map_get_nocase(&table->by_name, counter->name);
-            if (position < 0 || !table->list.count) {
-                const struct ws_total total = {.name = counter->name,
-                                               .unit = ws_unit_named(counter->unit),
-                                               .state = WS_EVENT_ABSENT,
-                                               .shared = shared,
-                                               .simulated = !shared && measurement->run.model};
-                position = (int)table->list.count;
-                if (!WS_APPEND(table->scratch, table->list, (struct event_total){.total = total}))
+            int position = ws_name_map_get_nocase(by_name, counter->name);
+            if (position < 0 || !list->events.count) {
+                position = (int)list->events.count;
+                if (!WS_APPEND(arena, list->events, new_event(&measurement->run, counter, shared)))
                     return;
-                ws_name_map_set_nocase(table->scratch, &table->by_name, counter->name, position);
+                ws_name_map_set_nocase(arena, by_name, counter->name, position);
             }
-            if (table->list.at[position].total.shared == shared)
-                add_copy(measurement, group, i, window, &table->list.at[position]);
+            struct listed_event *event = &list->events.at[position];
+            if (event->blank.shared != shared)
+                continue;
+            WS_PUSH(arena, event->copies, (struct event_copy){group, i});
+            if (counter->state < event->blank.state)
+                event->blank.state = counter->state;
         }
     }
 }
 
-static double software_total(const struct ws_topdown *topdown, uint64_t config)
+const struct ws_event_list *ws_find_totals(struct ws_arena *arena,
+                                           const struct ws_measurement *measurement, int type)
 {
-    WS_SCOPED_ARENA(scratch);
-    WS_EACH (total, topdown->totals) {
-        struct ws_spelling spelling = {0};
-        struct ws_event_code code;
-        if (total->shared && total->state == WS_EVENT_COUNTED)
-            ws_error_destroy(ws_spelling_parse(&scratch, total->name, &spelling));
-        if (spelling.name && ws_generic_event_find(spelling.name, &code) &&
-            code.type == PERF_TYPE_SOFTWARE && code.config == config)
-            return total->unit.kind == WS_UNIT_MILLISECONDS ? total->value * 1e6 : total->value;
-    }
-    return NAN;
+    struct ws_event_list list = {.measurement = measurement};
+    ws_name_map by_name = {0};
+    add_core_type(arena, &list, &by_name, WS_NO_TYPE);
+    if (type != WS_NO_TYPE)
+        add_core_type(arena, &list, &by_name, type);
+    return WS_CLONE(arena, list);
 }
 
 void ws_add_metric(struct ws_arena *arena, struct ws_topdown *topdown, const char *name,
@@ -113,15 +134,15 @@ void ws_add_metric(struct ws_arena *arena, struct ws_topdown *topdown, const cha
                                          .high = NAN});
 }
 
+/* `on_cpu` is the task clock's count in seconds, or NAN. */
 static void add_times(struct ws_arena *arena, const struct ws_measurement *measurement,
-                      struct ws_topdown *topdown)
+                      double on_cpu, struct ws_topdown *topdown)
 {
     const struct ws_window *window = &topdown->window;
     double elapsed = ws_window_seconds(measurement, *window);
     ws_add_metric(arena, topdown, "elapsed_seconds", WS_SECONDS, elapsed);
     if (measurement->run.target == WS_TARGET_CPUS || measurement->run.partial_time)
         return;
-    double on_cpu = software_total(topdown, PERF_COUNT_SW_TASK_CLOCK) / 1e9;
     if (window->scope == WS_ALL_SCOPES &&
         window->end - window->first == measurement->counts.slice_ends.count) {
         ws_add_metric(arena, topdown, "user_seconds", WS_SECONDS, measurement->run.user);
@@ -148,15 +169,19 @@ bool ws_is_time_metric(const struct ws_metric_value *metric)
     return metric->unit.kind == WS_UNIT_SECONDS || ws_streq(metric->name, "cpus_utilized");
 }
 
-void ws_add_totals(struct ws_arena *arena, const struct ws_measurement *measurement, int type,
+void ws_add_totals(struct ws_arena *arena, const struct ws_event_list *events,
                    struct ws_topdown *topdown)
 {
-    WS_SCRATCH_ARENA(scratch, arena);
-    struct event_table table = {.scratch = &scratch};
-    add_core_type(&table, measurement, WS_NO_TYPE, topdown->window);
-    if (type != WS_NO_TYPE)
-        add_core_type(&table, measurement, type, topdown->window);
-    WS_EACH (entry, table.list)
-        WS_PUSH(arena, topdown->totals, total_of(measurement, topdown->window, entry));
-    add_times(arena, measurement, topdown);
+    if (!events ||
+        !WS_RESERVE(arena, topdown->totals, topdown->totals.count + events->events.count))
+        return;
+    double on_cpu = NAN;
+    WS_EACH (event, events->events) {
+        const struct ws_total total = total_of(events->measurement, topdown->window, event);
+        topdown->totals.at[topdown->totals.count++] = total;
+        if (event->is_task_clock && total.state == WS_EVENT_COUNTED && isnan(on_cpu))
+            on_cpu =
+                (total.unit.kind == WS_UNIT_MILLISECONDS ? total.value * 1e6 : total.value) / 1e9;
+    }
+    add_times(arena, events->measurement, on_cpu, topdown);
 }

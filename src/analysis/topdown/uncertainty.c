@@ -3,7 +3,6 @@
 #include "base/statistics.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     MIN_INTERNAL_BUCKETS = 4,
@@ -68,29 +67,52 @@ double ws_binding_longest_gap(const struct ws_view *view, const struct ws_bindin
     return longest;
 }
 
+/* The part of the view's window that starts at a slice, and can be summed at once. */
+static struct ws_window block_from(const struct ws_view *view, size_t first)
+{
+    const size_t end = first + WS_SLICES_AT_ONCE;
+    return (struct ws_window){view->window.scope, first,
+                              end < view->window.end ? end : view->window.end};
+}
+
 /*
  * Estimates how many time slices one multiplexing rotation takes, from the mean wait for a counter.
  * With shorter buckets, one scheduled period would fall into two observations and correlate them.
  */
-static size_t slices_per_rotation(const struct ws_view *view, const struct ws_binding *binding)
+static double slices_per_rotation(const struct ws_view *view, const struct ws_merged_group *merged)
 {
-    double rotation = 1;
-    WS_EACH (input, binding->inputs) {
-        double coverage = ws_merged_group_coverage(input->merged);
-        size_t idle_slices = 0;
-        bool was_idle = false;
-        size_t gaps = 0;
-        for (size_t slice = view->window.first; slice < view->window.end; slice++) {
-            struct ws_sum sum = slice_sum(view, input, slice);
-            bool idle = sum.enabled > 0 && sum.running <= 0;
+    const double coverage = ws_merged_group_coverage(merged);
+    if (coverage >= WS_FULL_COVERAGE)
+        return 1;
+    size_t idle_slices = 0;
+    bool was_idle = false;
+    size_t gaps = 0;
+    for (size_t first = view->window.first; first < view->window.end; first += WS_SLICES_AT_ONCE) {
+        const struct ws_window block = block_from(view, first);
+        struct ws_sum sums[WS_SLICES_AT_ONCE];
+        ws_merged_group_sum_slices(merged, 0, block, sums);
+        for (size_t i = 0; i < block.end - first; i++) {
+            const bool idle = sums[i].enabled > 0 && sums[i].running <= 0;
             gaps += idle && !was_idle;
             was_idle = idle;
             idle_slices += idle;
         }
-        /* One or two short gaps are chance, but long ones show how long the turns are. */
-        if ((gaps > 2 || idle_slices > 2 * gaps) && coverage < WS_FULL_COVERAGE)
-            rotation =
-                fmax(rotation, ((double)idle_slices / (double)gaps + 1) / fmax(1 - coverage, 0.5));
+    }
+    /* One or two short gaps are chance, but long ones show how long the turns are. */
+    if (gaps > 2 || idle_slices > 2 * gaps)
+        return ((double)idle_slices / (double)gaps + 1) / fmax(1 - coverage, 0.5);
+    return 1;
+}
+
+static size_t longest_rotation(const struct ws_view *view, const struct ws_binding *binding)
+{
+    double rotation = 1;
+    WS_EACH (input, binding->inputs) {
+        const struct ws_bound_count *earlier = binding->inputs.at;
+        while (earlier->merged != input->merged)
+            earlier++;
+        if (earlier == input)
+            rotation = fmax(rotation, slices_per_rotation(view, input->merged));
     }
     return (size_t)rotation;
 }
@@ -106,37 +128,90 @@ static struct ws_sum *whole_sums(struct ws_arena *arena, const struct ws_view *v
     return whole;
 }
 
-/*
- * Joins time slices into buckets, each long enough for every input to have at least half of its
- * usual coverage. Each bucket gives one observation.
- */
-static observations observe_time(struct ws_arena *arena, const struct ws_view *view,
-                                 const struct ws_binding *binding, const double *slopes)
+/* What the buckets' observations add up to. Each but the first differs from the one before it. */
+struct differences {
+    size_t buckets;
+    struct observation last;
+    double last_difference;
+    double squares;
+    /* The sum of the products of successive differences. */
+    double products;
+};
+
+static void add_observation(struct differences *seen, struct observation now)
 {
-    observations seen = {0};
-    size_t count = binding->inputs.count;
-    const struct ws_sum *whole = whole_sums(arena, view, binding);
-    struct ws_sum *bucket = WS_NEW(arena, struct ws_sum, count);
-    if (!whole || !bucket)
+    if (seen->buckets++) {
+        const double weights = now.weight * seen->last.weight / (now.weight + seen->last.weight);
+        const double difference = (now.value - seen->last.value) * sqrt(weights);
+        seen->squares += difference * difference;
+        seen->products += difference * seen->last_difference;
+        seen->last_difference = difference;
+    }
+    seen->last = now;
+}
+
+/* One input while its slices are joined into buckets. */
+struct bucketed_input {
+    /* Factors for a bucket's times and its count, which make them shares of the whole. */
+    double per_running;
+    double per_enabled;
+    double slope_per_raw;
+    struct ws_sum bucket;
+    struct ws_sum slices[WS_SLICES_AT_ONCE];
+};
+
+/* Adds a slice to the buckets, and returns whether each input then has half of its usual coverage.
+ */
+static bool add_slice(struct bucketed_input *inputs, size_t count, size_t slice, bool starts_bucket,
+                      struct observation *observed)
+{
+    bool covered = true;
+    struct observation next = {0};
+    for (struct bucketed_input *input = inputs; input < inputs + count; input++) {
+        const struct ws_sum bucket = starts_bucket
+                                         ? input->slices[slice]
+                                         : ws_sum_spans(input->bucket, input->slices[slice]);
+        const double share = bucket.running * input->per_running;
+        covered &= share > 0 && share >= 0.5 * bucket.enabled * input->per_enabled;
+        next.value += input->slope_per_raw * bucket.raw / share;
+        next.weight += share;
+        input->bucket = bucket;
+    }
+    *observed = (struct observation){.value = next.value, .weight = next.weight / (double)count};
+    return covered;
+}
+
+/* Joins time slices into buckets, each long enough to cover every input, which give one
+ * observation. */
+static struct differences observe_time(struct ws_arena *arena, const struct ws_view *view,
+                                       const struct ws_binding *binding, const double *slopes)
+{
+    WS_SCRATCH_ARENA(scratch, arena);
+    struct differences seen = {0};
+    const size_t count = binding->inputs.count;
+    const struct ws_sum *whole = whole_sums(&scratch, view, binding);
+    struct bucketed_input *inputs = WS_NEW(&scratch, struct bucketed_input, count);
+    if (!whole || !inputs)
         return seen;
-    size_t rotation = slices_per_rotation(view, binding);
+    for (size_t i = 0; i < count; i++) {
+        inputs[i].per_running = 1 / whole[i].running;
+        inputs[i].per_enabled = 1 / whole[i].enabled;
+        inputs[i].slope_per_raw = whole[i].raw > 0 ? slopes[i] / whole[i].raw : 0;
+    }
+    const size_t rotation = longest_rotation(view, binding);
     size_t joined = 0;
-    for (size_t slice = view->window.first; slice < view->window.end; slice++) {
-        struct observation next = {0};
-        bool covered = ++joined >= rotation;
-        for (size_t i = 0; i < count; i++) {
-            bucket[i] = ws_sum_spans(bucket[i], slice_sum(view, &binding->inputs.at[i], slice));
-            double share = bucket[i].running / whole[i].running;
-            covered &= share > 0 && share >= 0.5 * bucket[i].enabled / whole[i].enabled;
-            if (covered && whole[i].raw > 0)
-                next.value += slopes[i] / share * bucket[i].raw / whole[i].raw;
-            next.weight += share / (double)count;
+    for (size_t first = view->window.first; first < view->window.end; first += WS_SLICES_AT_ONCE) {
+        const struct ws_window block = block_from(view, first);
+        for (size_t i = 0; i < count; i++)
+            ws_merged_group_sum_slices(binding->inputs.at[i].merged, binding->inputs.at[i].counter,
+                                       block, inputs[i].slices);
+        for (size_t slice = 0; slice < block.end - first; slice++) {
+            struct observation next;
+            if (add_slice(inputs, count, slice, !joined++, &next) && joined >= rotation) {
+                add_observation(&seen, next);
+                joined = 0;
+            }
         }
-        if (!covered)
-            continue;
-        WS_PUSH(arena, seen, next);
-        memset(bucket, 0, count * sizeof(*bucket));
-        joined = 0;
     }
     return seen;
 }
@@ -180,13 +255,6 @@ static double margin_over_runs(const observations *seen)
     return ws_t_95(count - 1) * sqrt(squares / (count - 1) / count);
 }
 
-static double difference_at(const observations *seen, size_t position)
-{
-    const struct observation *now = &seen->at[position];
-    const struct observation *before = now - 1;
-    return (now->value - before->value) / sqrt(1 / now->weight + 1 / before->weight);
-}
-
 /*
  * Successive buckets differ through white noise and through lasting changes of phase. Multiplexing
  * misses noise in proportion to the uncounted time, and misplaces each change of phase by at most
@@ -196,19 +264,14 @@ static double difference_at(const observations *seen, size_t position)
  * Turns in random order double the variance from a change of phase. And the noise may be all their
  * own, as when short tasks repeat the same phases, so less of it is put down to the program.
  */
-static double margin_over_time(const observations *seen, double uncounted, bool random_order)
+static double margin_over_time(const struct differences *seen, double uncounted, bool random_order)
 {
-    double steps = (double)seen->count - 1;
-    double variance = 0;
-    double autocovariance = 0;
-    for (size_t i = 1; i < seen->count; i++) {
-        variance += difference_at(seen, i) * difference_at(seen, i) / steps;
-        if (i > 1)
-            autocovariance += difference_at(seen, i) * difference_at(seen, i - 1) / (steps - 1);
-    }
+    const double steps = (double)seen->buckets - 1;
+    const double variance = seen->squares / steps;
+    const double autocovariance = steps > 1 ? seen->products / (steps - 1) : 0;
     const double factor = random_order ? 2 : 1;
     const double missed = uncounted > 0 ? fmin(factor * uncounted, 1) : 1;
-    if (uncounted == 0 || seen->count < MIN_BUCKETS_FOR_PHASES)
+    if (uncounted == 0 || seen->buckets < MIN_BUCKETS_FOR_PHASES)
         return ws_t_95(2 * steps * steps / (3 * steps - 1)) * sqrt(variance * missed);
     double phases = fmax(2 * (variance + 2 * autocovariance), 0);
     double noise = fmax(phases * (1 - uncounted) / 6 - 2 * autocovariance, 0);
@@ -258,10 +321,10 @@ const struct ws_merged_group *ws_binding_unreliable_group(struct ws_binding bind
 {
     const double tolerance = 1e-9;
     ws_binding_drop_floor(&binding);
-    const double centre = ws_binding_value(&binding);
     WS_EACH (tested, binding.inputs) {
         if (!tested->merged->caveat)
             continue;
+        const double centre = ws_binding_value(&binding);
         WS_EACH (input, binding.inputs)
             input->value *= input->merged == tested->merged ? 2 : 1;
         const double change = fabs(ws_binding_value(&binding) - centre);
@@ -287,12 +350,14 @@ double ws_binding_margin(struct ws_arena *arena, const struct ws_view *view,
         return NAN;
     if (!sliced)
         return margin_from_printed_errors(view, binding, slopes);
-    const bool runs = measurement->counts.slicing == WS_SLICES_RUNS;
-    observations seen = (runs ? observe_runs : observe_time)(arena, view, binding, slopes);
-    if (seen.count < (measurement->counts.slicing == WS_SLICES_INTERNAL ? MIN_INTERNAL_BUCKETS : 2))
+    if (measurement->counts.slicing == WS_SLICES_RUNS) {
+        const observations runs = observe_runs(arena, view, binding, slopes);
+        return runs.count < 2 ? NAN : margin_over_runs(&runs);
+    }
+    const struct differences seen = observe_time(arena, view, binding, slopes);
+    if (seen.buckets <
+        (measurement->counts.slicing == WS_SLICES_INTERNAL ? MIN_INTERNAL_BUCKETS : 2))
         return NAN;
-    if (runs)
-        return margin_over_runs(&seen);
     return margin_over_time(&seen, ws_binding_multiplexed(binding) ? 1 - min_coverage(binding) : 0,
                             measurement->run.random_turns);
 }

@@ -82,9 +82,11 @@ static struct ws_error *add_group(struct ws_view *view, struct ws_arena *arena,
             merged = known;
     }
     if (!merged)
-        merged = WS_APPEND(arena, view->groups,
-                           (struct ws_merged_group){.events = events,
-                                                    .totals = WS_NEW(arena, double, events.count)});
+        merged =
+            WS_APPEND(arena, view->groups,
+                      (struct ws_merged_group){.events = events,
+                                               .totals = WS_NEW(arena, double, events.count),
+                                               .roles = WS_NEW(arena, uint32_t, events.count)});
     if (merged)
         WS_PUSH(arena, merged->copies, group);
     return ws_arena_error(arena);
@@ -109,18 +111,10 @@ struct ws_sum ws_sum_copies(struct ws_sum sum, struct ws_sum copy)
     double running = sum.running + copy.running;
     if (copy.running > 0)
         sum.scaled += (copy.scaled - sum.scaled) * (copy.running / running);
-    return (struct ws_sum){.enabled = fmax(sum.enabled, copy.enabled),
+    return (struct ws_sum){.enabled = copy.enabled > sum.enabled ? copy.enabled : sum.enabled,
                            .running = running,
                            .raw = sum.raw + copy.raw,
                            .scaled = sum.scaled};
-}
-
-struct ws_sum ws_sum_spans(struct ws_sum first, struct ws_sum second)
-{
-    return (struct ws_sum){.enabled = first.enabled + second.enabled,
-                           .running = first.running + second.running,
-                           .raw = first.raw + second.raw,
-                           .scaled = first.scaled + second.scaled};
 }
 
 struct ws_sum ws_merged_group_sum(const struct ws_merged_group *merged, size_t counter,
@@ -130,6 +124,18 @@ struct ws_sum ws_merged_group_sum(const struct ws_merged_group *merged, size_t c
     WS_EACH (group, merged->copies)
         sum = ws_sum_copies(sum, ws_group_sum(*group, counter, window));
     return sum;
+}
+
+void ws_merged_group_sum_slices(const struct ws_merged_group *merged, size_t counter,
+                                struct ws_window window, struct ws_sum *sums)
+{
+    ws_group_sum_slices(merged->copies.at[0], counter, window, sums);
+    for (size_t copy = 1; copy < merged->copies.count; copy++) {
+        struct ws_sum more[WS_SLICES_AT_ONCE];
+        ws_group_sum_slices(merged->copies.at[copy], counter, window, more);
+        for (size_t i = 0; i < window.end - window.first; i++)
+            sums[i] = ws_sum_copies(sums[i], more[i]);
+    }
 }
 
 struct ws_window ws_slice_window(int scope, size_t slice)
@@ -193,6 +199,28 @@ struct ws_sum ws_scaled_group_sum(const struct ws_measurement *measurement,
     return sum;
 }
 
+double ws_merged_group_coverage(const struct ws_merged_group *merged)
+{
+    return merged->running < merged->enabled ? merged->running / merged->enabled : 1;
+}
+
+bool ws_ran_clearly_longer(const struct ws_merged_group *merged,
+                           const struct ws_merged_group *other)
+{
+    return ws_merged_group_coverage(merged) > ws_merged_group_coverage(other) + 0.05;
+}
+
+static enum ws_event_state find_state(const struct ws_view *view,
+                                      const struct ws_merged_group *merged, size_t counter)
+{
+    enum ws_event_state state = merged->copies.at[0]->counters.at[counter].state;
+    if (state != WS_EVENT_COUNTED)
+        return state;
+    if (merged->running <= 0)
+        return WS_EVENT_NOT_SCHEDULED;
+    return ws_is_dead_counter(view, merged, counter) ? WS_EVENT_DEAD : WS_EVENT_COUNTED;
+}
+
 void ws_view_move(struct ws_view *view, struct ws_window window)
 {
     view->window = window;
@@ -208,11 +236,10 @@ void ws_view_move(struct ws_view *view, struct ws_window window)
             merged->totals[i] = sum.scaled / ws_window_runs(&view->measurement->counts, window);
         }
     }
-}
-
-double ws_merged_group_coverage(const struct ws_merged_group *merged)
-{
-    return merged->running < merged->enabled ? merged->running / merged->enabled : 1;
+    WS_EACH (merged, view->groups) {
+        for (size_t i = 0; merged->states && i < merged->events.count; i++)
+            merged->states[i] = find_state(view, merged, i);
+    }
 }
 
 static enum ws_event_state state_in_group(const struct ws_view *view,
@@ -220,12 +247,7 @@ static enum ws_event_state state_in_group(const struct ws_view *view,
 {
     if (counter < 0)
         return WS_EVENT_ABSENT;
-    enum ws_event_state state = merged->copies.at[0]->counters.at[counter].state;
-    if (state != WS_EVENT_COUNTED)
-        return state;
-    if (merged->running <= 0)
-        return WS_EVENT_NOT_SCHEDULED;
-    return ws_is_dead_counter(view, merged, (size_t)counter) ? WS_EVENT_DEAD : WS_EVENT_COUNTED;
+    return merged->states ? merged->states[counter] : find_state(view, merged, (size_t)counter);
 }
 
 int ws_view_find(const struct ws_view *view, const struct ws_merged_group *merged,

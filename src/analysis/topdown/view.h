@@ -14,6 +14,10 @@ struct ws_merged_group {
     double running;
     /* Each counter's count, scaled for multiplexing and averaged over repeated runs. */
     double *totals;
+    /* Each counter's state in the window, if the view has plans; otherwise NULL. */
+    enum ws_event_state *states;
+    /* Which common events each counter is, or 0 until that is needed. NULL for samples. */
+    uint32_t *roles;
 
     /* The totals' variances if they are estimated from samples, and otherwise NULL. */
     double *variances;
@@ -33,6 +37,9 @@ struct ws_view {
     int recognised;
     /* Some counter is a raw event of the core's PMU. */
     bool has_core_events;
+    /* What is the same from window to window; NULL unless ws_keep_plans() was called. */
+    struct ws_formula_plans *plans;
+    const struct ws_event_list *event_list;
 };
 
 /* The view's window starts as all of the counts. */
@@ -51,13 +58,25 @@ int ws_view_find(const struct ws_view *view, const struct ws_merged_group *merge
 
 /* Returns time running over time enabled. */
 double ws_merged_group_coverage(const struct ws_merged_group *merged);
+/* Whether the first group's coverage is higher by enough to prefer its counts. */
+bool ws_ran_clearly_longer(const struct ws_merged_group *merged,
+                           const struct ws_merged_group *other);
 
 /* Combines two counts of one event over the same time, weighted by their running times. */
 struct ws_sum ws_sum_copies(struct ws_sum sum, struct ws_sum copy);
 /* Adds the counts of two successive spans of time. */
-struct ws_sum ws_sum_spans(struct ws_sum first, struct ws_sum second);
+static inline struct ws_sum ws_sum_spans(struct ws_sum first, struct ws_sum second)
+{
+    return (struct ws_sum){.enabled = first.enabled + second.enabled,
+                           .running = first.running + second.running,
+                           .raw = first.raw + second.raw,
+                           .scaled = first.scaled + second.scaled};
+}
 struct ws_sum ws_merged_group_sum(const struct ws_merged_group *merged, size_t counter,
                                   struct ws_window window);
+/* Fills `sums` with the sum of each of the window's slices; see ws_group_sum_slices(). */
+void ws_merged_group_sum_slices(const struct ws_merged_group *merged, size_t counter,
+                                struct ws_window window, struct ws_sum *sums);
 /* As ws_group_sum(), with a scaling that allows for level 1's head start. */
 struct ws_sum ws_scaled_group_sum(const struct ws_measurement *measurement,
                                   const struct ws_group *group, size_t counter,

@@ -4,81 +4,32 @@
  */
 #include "base/order.h"
 #include "base/secrets.h"
-#include "base/table.h"
 #include "base/text.h"
 #include "catalog/spelling.h"
 #include "source/limits.h"
-#include "source/perfstat/capture.h"
+#include "source/perfstat/count_table.h"
 
 #include <linux/perf_event.h>
-#include <math.h>
 
-/* One event of perf's command line, over all scopes and intervals. A repeat gets its own. */
+/* What a column's event is, and how far a walk over its cells has got. */
 struct column {
-    const struct ws_capture_row *first;
+    struct ws_count_column *data;
     const char *pmu;
     enum ws_privilege privilege;
     bool in_core;
     int type;
-    enum ws_event_state state;
-    /* Its rows, indexed by slice and then by scope; NULL where there is none. */
-    const struct ws_capture_row **cells;
+    size_t next;
+    size_t kept;
 };
 
 struct assembly {
     struct ws_arena *arena;
     struct ws_arena *scratch;
-    const struct ws_capture *capture;
+    struct ws_count_table *table;
     struct ws_measurement *measurement;
     struct ws_counts *counts;
-    ws_name_map scope_positions;
-    size_t scopes;
-    size_t cell_count;
     WS_VEC(struct column) columns;
 };
-
-static bool in_slices(const struct assembly *assembly, double time)
-{
-    const ws_doubles *ends = &assembly->counts->slice_ends;
-    return isnan(time) || (time >= ends->at[0] && time <= ends->at[ends->count - 1]);
-}
-
-static size_t slice_of(const struct assembly *assembly, double time)
-{
-    const ws_doubles *ends = &assembly->counts->slice_ends;
-    size_t slice = 0;
-    WS_PARTITION(slice, 0, ends->count - 1, ends->at[slice] < time);
-    return slice;
-}
-
-static size_t scope_of(struct assembly *assembly, const char *scope)
-{
-    ws_strings *scopes = &assembly->counts->scopes;
-    const char *name = scope ? scope : "other";
-    int position = ws_name_map_get(&assembly->scope_positions, name);
-    if (position >= 0 || !WS_APPEND(assembly->arena, *scopes, ws_copy(assembly->arena, name)))
-        return position < 0 ? 0 : (size_t)position;
-    ws_name_map_set(assembly->scratch, &assembly->scope_positions, name, (int)scopes->count - 1);
-    return scopes->count - 1;
-}
-
-/* A paste often cuts the first or last interval short, which would distort its events' ratios. */
-static void drop_truncated_intervals(struct assembly *assembly, const ws_ints *sizes)
-{
-    ws_doubles *ends = &assembly->counts->slice_ends;
-    const char *scope = assembly->capture->rows.at->key.scope;
-    bool threads = scope && ws_scope_kind(scope) == WS_SCOPE_ALONE && !ws_scope_is_cpu(scope);
-    if (sizes->count < 2 || sizes->count != ends->count || threads)
-        return;
-    bool first = sizes->at[0] < sizes->at[1];
-    bool last = sizes->at[sizes->count - 1] < sizes->at[sizes->count - 2];
-    ends->count -= (size_t)first + (size_t)last;
-    ends->at += first;
-    ends->capacity = ends->count;
-    if (first || last)
-        WS_PUSH(assembly->arena, assembly->measurement->warnings,
-                "An interval that was cut short was left out.");
-}
 
 /* Only the last interval of a run can be much shorter than the others. */
 static void warn_of_uneven_intervals(struct assembly *assembly)
@@ -97,30 +48,23 @@ static void warn_of_uneven_intervals(struct assembly *assembly)
                 "these figures mix them; give each a file of its own.");
 }
 
-static struct ws_error *find_slices(struct assembly *assembly)
+static struct ws_error *find_slices(struct assembly *assembly, double elapsed)
 {
-    const struct ws_capture *capture = assembly->capture;
+    const struct ws_count_table *table = assembly->table;
     struct ws_measurement *measurement = assembly->measurement;
     ws_doubles *ends = &measurement->counts.slice_ends;
-    ws_ints sizes = {0};
-    size_t lines = capture->rows.count ? capture->rows.count : capture->reported.count;
-    for (size_t i = 0; i < lines && !isnan(capture->last_time); i++) {
-        double time =
-            capture->rows.count ? capture->rows.at[i].key.time : capture->reported.at[i].key.time;
-        if (!sizes.count || time > ends->at[ends->count - 1]) {
-            if (!WS_APPEND(assembly->arena, *ends, time) || !WS_APPEND(assembly->scratch, sizes, 0))
-                return &ws_enomem;
-        }
-        sizes.at[sizes.count - 1]++;
-    }
-    WS_TRY(ws_arena_error(assembly->arena));
-    if (!ends->count)
-        return WS_APPEND(assembly->arena, *ends, fmax(capture->elapsed, 0)) ? NULL : &ws_enomem;
+    if (!table->ends.count)
+        return WS_APPEND(assembly->arena, *ends, fmax(elapsed, 0)) ? NULL : &ws_enomem;
+    ws_buffer_give(assembly->arena, table->ends.owner);
+    *ends = (ws_doubles){.at = table->ends.at, .count = table->ends.count};
     measurement->counts.slicing = WS_SLICES_INTERVALS;
     warn_of_uneven_intervals(assembly);
     double gap = ends->count > 1 ? ends->at[1] - ends->at[0] : NAN;
-    if (capture->rows.count)
-        drop_truncated_intervals(assembly, &sizes);
+    ends->at += table->first_is_cut;
+    ends->capacity = ends->count -= (size_t)table->first_is_cut + table->last_is_cut;
+    if (table->first_is_cut || table->last_is_cut)
+        WS_PUSH(assembly->arena, measurement->warnings,
+                "An interval that was cut short was left out.");
     /* An excerpt does not begin at time 0, and a single interval does not show its length. */
     measurement->counts.start = ends->at[0] > 1.5 * gap ? ends->at[0] - gap : 0;
     if (!isnan(gap))
@@ -128,9 +72,9 @@ static struct ws_error *find_slices(struct assembly *assembly)
     return NULL;
 }
 
-static struct column describe_column(struct assembly *assembly, const struct ws_capture_row *row)
+static struct column describe_column(struct assembly *assembly, struct ws_count_column *data)
 {
-    const char *name = row->counter.name;
+    const char *name = data->counter.name;
     struct ws_spelling spelling;
     ws_error_destroy(ws_spelling_parse(assembly->scratch, name, &spelling));
     struct ws_event_code code = {0};
@@ -139,63 +83,12 @@ static struct column describe_column(struct assembly *assembly, const struct ws_
     if (software && code.config == PERF_COUNT_SW_CPU_CLOCK && !assembly->measurement->run.target)
         assembly->measurement->run.target = WS_TARGET_CPUS;
     return (struct column){
-        .first = row,
+        .data = data,
         .pmu = spelling.pmu,
         .privilege = spelling.privilege,
-        .in_core = !software && !row->counter.unit && !ws_skip_prefix_nocase(name, "unc_") &&
+        .in_core = !software && !data->counter.unit && !ws_skip_prefix_nocase(name, "unc_") &&
                    (!spelling.pmu || ws_is_core_pmu(spelling.pmu)),
-        .state = row->counter.state,
-        .cells = WS_NEW(assembly->scratch, const struct ws_capture_row *, assembly->cell_count),
     };
-}
-
-/* A row goes to the first column of its name whose cell is still free. */
-static struct ws_error *assign_to_column(struct assembly *assembly,
-                                         const struct ws_capture_row *row,
-                                         ws_name_map *first_columns)
-{
-    size_t scope = assembly->counts->scopes.count ? scope_of(assembly, row->key.scope) : 0;
-    size_t cell = slice_of(assembly, row->key.time) * assembly->scopes + scope;
-    int first = ws_name_map_get_nocase(first_columns, row->counter.name);
-    size_t position = first < 0 ? assembly->columns.count : (size_t)first;
-    while (position < assembly->columns.count &&
-           (assembly->columns.at[position].cells[cell] ||
-            !ws_strcaseeq(assembly->columns.at[position].first->counter.name, row->counter.name)))
-        position++;
-    if (position >= assembly->columns.count) {
-        if (position == WS_MAX_COUNTERS || (position + 1) * assembly->cell_count > WS_MAX_CELLS)
-            return ws_error_input("it has more than %d events, or %d counts in all; split it",
-                                  WS_MAX_COUNTERS, WS_MAX_CELLS);
-        WS_PUSH(assembly->scratch, assembly->columns, describe_column(assembly, row));
-        if (first < 0)
-            ws_name_map_set_nocase(assembly->scratch, first_columns, row->counter.name,
-                                   (int)position);
-        WS_TRY(ws_arena_error(assembly->scratch));
-    }
-    struct column *column = &assembly->columns.at[position];
-    column->cells[cell] = row;
-    if (row->counter.state < column->state)
-        column->state = row->counter.state;
-    return NULL;
-}
-
-static struct ws_error *find_columns(struct assembly *assembly)
-{
-    const struct ws_capture *capture = assembly->capture;
-    bool scoped = false;
-    WS_EACH (row, capture->rows)
-        scoped |= row->key.scope != NULL;
-    for (size_t i = 0; scoped && i < capture->rows.count; i++)
-        scope_of(assembly, capture->rows.at[i].key.scope);
-    assembly->scopes = scoped ? assembly->counts->scopes.count : 1;
-    assembly->cell_count = assembly->scopes * assembly->counts->slice_ends.count;
-    WS_TRY(ws_arena_error(assembly->arena));
-    ws_name_map first_columns = {0};
-    WS_EACH (row, capture->rows) {
-        if (in_slices(assembly, row->key.time))
-            WS_TRY(assign_to_column(assembly, row, &first_columns));
-    }
-    return NULL;
 }
 
 static bool names_a_type(const char *pmu)
@@ -231,9 +124,9 @@ static void find_types(struct assembly *assembly)
                 (round ? names_a_type(column->pmu) : ws_strcaseeq(column->pmu, "cpu_core")))
                 type_of(assembly, column->pmu);
         }
-        WS_EACH (reported, assembly->capture->reported) {
-            if (round ? names_a_type(reported->pmu) : ws_strcaseeq(reported->pmu, "cpu_core"))
-                type_of(assembly, reported->pmu);
+        WS_EACH (kind, assembly->table->kinds) {
+            if (round ? names_a_type(kind->key.pmu) : ws_strcaseeq(kind->key.pmu, "cpu_core"))
+                type_of(assembly, kind->key.pmu);
         }
     }
     size_t votes[WS_LENGTH(ws_privilege_names)] = {0};
@@ -245,50 +138,164 @@ static void find_types(struct assembly *assembly)
     }
 }
 
-static bool cell_is_complete(const struct assembly *assembly, int type, size_t cell)
+static double running_share(const struct ws_count_cell *cell)
 {
-    bool whole = true;
-    WS_EACH (column, assembly->columns)
-        whole &= column->type != type || column->cells[cell];
-    return whole;
+    const double percent = cell->running_percent;
+    return percent < 100 ? (percent > 0.005 ? percent : 0.005) / 100 : 1;
+}
+
+/* As round(), which is a call on older x86 CPUs. */
+static double round_time(double nanoseconds)
+{
+    if (!(nanoseconds >= 0 && nanoseconds < 0x1p52))
+        return round(nanoseconds);
+    const double whole = (double)(int64_t)nanoseconds;
+    return whole + (nanoseconds - whole >= 0.5);
+}
+
+static inline double enabled_time(const struct assembly *assembly, const struct ws_count_cell *cell)
+{
+    if (cell->state != WS_EVENT_COUNTED)
+        return 0;
+    if (cell->running_ns > 0)
+        return round_time(cell->running_ns / running_share(cell));
+    double seconds = assembly->counts->slice_ends.at[cell->slice] -
+                     ws_counts_slice_start(assembly->counts, cell->slice);
+    return seconds > 0 ? round_time(1e9 * seconds) : 1e9;
+}
+
+/* Orders the cells by slice, and then by scope. */
+static uint64_t place_of(const struct ws_count_cell *cell)
+{
+    return (uint64_t)cell->slice << 32 | cell->scope;
+}
+
+/* Visits each slice and scope in which any of a core type's columns has a cell. */
+struct cell_walk {
+    WS_VEC(struct column *) columns;
+    /* For each column, its cell there or NULL. */
+    struct ws_count_cell **cells;
+    size_t present;
+    size_t scope;
+    bool has_uncounted;
+};
+
+static struct cell_walk start_walk(struct assembly *assembly, int type)
+{
+    struct cell_walk walk = {0};
+    WS_EACH (column, assembly->columns) {
+        column->next = column->kept = 0;
+        if (column->type == type)
+            WS_PUSH(assembly->scratch, walk.columns, column);
+    }
+    walk.cells = WS_NEW(assembly->scratch, struct ws_count_cell *, walk.columns.count);
+    walk.columns.count = walk.cells ? walk.columns.count : 0;
+    return walk;
+}
+
+static inline bool step(struct cell_walk *walk)
+{
+    uint64_t place = UINT64_MAX;
+    for (size_t i = 0; i < walk->columns.count; i++) {
+        const struct column *column = walk->columns.at[i];
+        const bool has_more = column->next < column->data->cells.count;
+        walk->cells[i] = has_more ? &column->data->cells.at[column->next] : NULL;
+        if (has_more && place_of(walk->cells[i]) < place)
+            place = place_of(walk->cells[i]);
+    }
+    walk->present = 0;
+    walk->has_uncounted = false;
+    walk->scope = (uint32_t)place;
+    for (size_t i = 0; i < walk->columns.count; i++) {
+        if (!walk->cells[i] || place_of(walk->cells[i]) != place) {
+            walk->cells[i] = NULL;
+            continue;
+        }
+        walk->columns.at[i]->next++;
+        walk->present++;
+        walk->has_uncounted |= walk->cells[i]->state != WS_EVENT_COUNTED;
+    }
+    return walk->present;
+}
+
+static bool any_is_complete(struct assembly *assembly, int type)
+{
+    struct cell_walk walk = start_walk(assembly, type);
+    while (step(&walk)) {
+        if (walk.present == walk.columns.count)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * An event that was not counted where others were was multiplexed out for as long as they were
+ * enabled; otherwise the task was asleep. Its cell has no count, and holds that time instead.
+ */
+static void note_time_waited(const struct assembly *assembly, const struct cell_walk *walk)
+{
+    double longest = 0;
+    for (size_t i = 0; i < walk->columns.count; i++) {
+        const double time = walk->cells[i] ? enabled_time(assembly, walk->cells[i]) : 0;
+        longest = time > longest ? time : longest;
+    }
+    for (size_t i = 0; i < walk->columns.count; i++) {
+        if (walk->cells[i] && walk->cells[i]->state != WS_EVENT_COUNTED)
+            walk->cells[i]->value = longest;
+    }
+}
+
+/* Whether each scope should have every event. perf leaves out a thread's that counted nothing. */
+static const bool *find_full_scopes(struct assembly *assembly)
+{
+    const ws_strings *scopes = &assembly->table->scopes;
+    bool *full = WS_NEW(assembly->scratch, bool, scopes->count + 1);
+    for (size_t i = 0; full && i <= scopes->count; i++)
+        full[i] = !assembly->table->rows_have_scopes || i == scopes->count ||
+                  ws_scope_is_cpu(scopes->at[i]) ||
+                  ws_scope_kind(scopes->at[i]) == WS_SCOPE_WITH_CPU_COUNT;
+    return full;
 }
 
 /* Drops the intervals and CPUs that lack an event, as after a lost line or a short paste. */
-static void drop_incomplete_cells(struct assembly *assembly, int type)
+static void check_cells(struct assembly *assembly, int type, const bool *full_scopes)
 {
-    const ws_strings *scopes = &assembly->counts->scopes;
-    bool any_whole = false;
-    for (size_t cell = 0; cell < assembly->cell_count; cell++)
-        any_whole |= cell_is_complete(assembly, type, cell);
-    for (size_t cell = 0; any_whole && cell < assembly->cell_count; cell++) {
-        const char *scope = scopes->count ? scopes->at[cell % assembly->scopes] : NULL;
-        /* perf leaves out a thread's events that counted nothing. */
-        bool has_all =
-            !scope || ws_scope_is_cpu(scope) || ws_scope_kind(scope) == WS_SCOPE_WITH_CPU_COUNT;
-        if (!has_all || cell_is_complete(assembly, type, cell))
+    const bool any_complete = any_is_complete(assembly, type);
+    bool dropped = false;
+    struct cell_walk walk = start_walk(assembly, type);
+    while (step(&walk)) {
+        if (walk.present < walk.columns.count && any_complete && full_scopes[walk.scope]) {
+            dropped = true;
             continue;
-        WS_EACH (column, assembly->columns) {
-            if (column->type != type || !column->cells[cell])
-                continue;
-            column->cells[cell] = NULL;
-            ws_strings_add(assembly->arena, &assembly->measurement->warnings,
-                           scope ? "CPUs that have only some of the events were left out."
-                                 : "Intervals that have only some of the events were left out.");
+        }
+        if (walk.has_uncounted)
+            note_time_waited(assembly, &walk);
+        for (size_t i = 0; i < walk.columns.count; i++) {
+            struct column *column = walk.columns.at[i];
+            if (walk.cells[i] && dropped)
+                column->data->cells.at[column->kept] = *walk.cells[i];
+            column->kept += walk.cells[i] != NULL;
         }
     }
+    WS_EACH (column, walk.columns)
+        (*column)->data->cells.count = (*column)->kept;
+    if (dropped)
+        ws_strings_add(assembly->arena, &assembly->measurement->warnings,
+                       assembly->table->rows_have_scopes
+                           ? "CPUs that have only some of the events were left out."
+                           : "Intervals that have only some of the events were left out.");
 }
 
 static void warn_of_lost_rows(struct assembly *assembly)
 {
+    const size_t slices = assembly->counts->slice_ends.count;
     WS_EACH (column, assembly->columns) {
-        size_t missing = 0;
-        for (size_t cell = 0; cell < assembly->cell_count; cell++)
-            missing += !column->cells[cell];
-        if (missing && column->type == WS_NO_TYPE && !assembly->counts->scopes.count)
+        const size_t rows = column->data->cells.count;
+        if (rows < slices && column->type == WS_NO_TYPE && !assembly->table->rows_have_scopes)
             WS_PUSH(assembly->arena, assembly->measurement->warnings,
                     ws_format(assembly->arena,
                               "%s has no row in %zu of %zu intervals, so its total is too low.",
-                              column->first->counter.name, missing, assembly->cell_count));
+                              column->data->counter.name, slices - rows, slices));
     }
 }
 
@@ -298,18 +305,18 @@ static bool same_number(double left, double right)
 }
 
 /* The members of a group ran for exactly the same time. */
-static bool ran_together(const struct assembly *assembly, const struct column *left,
-                         const struct column *right)
+static bool ran_together(const struct column *left, const struct column *right)
 {
     bool together = left->type == right->type && left->type != WS_NO_TYPE &&
-                    left->state == WS_EVENT_COUNTED && right->state == WS_EVENT_COUNTED;
-    for (size_t cell = 0; together && cell < assembly->cell_count; cell++) {
-        const struct ws_capture_row *one = left->cells[cell];
-        const struct ws_capture_row *other = right->cells[cell];
-        together = one && other ? one->counter.state == other->counter.state &&
-                                      same_number(one->running_percent, other->running_percent) &&
-                                      same_number(one->running_ns, other->running_ns)
-                                : one == other;
+                    left->data->counter.state == WS_EVENT_COUNTED &&
+                    right->data->counter.state == WS_EVENT_COUNTED &&
+                    left->data->cells.count == right->data->cells.count;
+    for (size_t i = 0; together && i < left->data->cells.count; i++) {
+        const struct ws_count_cell *one = &left->data->cells.at[i];
+        const struct ws_count_cell *other = &right->data->cells.at[i];
+        together = place_of(one) == place_of(other) && one->state == other->state &&
+                   same_number(one->running_percent, other->running_percent) &&
+                   same_number(one->running_ns, other->running_ns);
     }
     return together;
 }
@@ -324,7 +331,7 @@ static size_t split_before(const struct column *columns, size_t start, size_t ea
     if (earlier == start)
         return again;
     for (size_t at = again; at > earlier; at--) {
-        if (columns[at].first->has_metric)
+        if (columns[at].data->has_metric)
             return at;
     }
     return again - (earlier - start) > earlier ? again - (earlier - start) : earlier + 1;
@@ -334,109 +341,156 @@ static size_t group_end(const struct assembly *assembly, size_t start)
 {
     const struct column *columns = assembly->columns.at;
     size_t end = start + 1;
-    for (; end < assembly->columns.count && ran_together(assembly, &columns[start], &columns[end]);
-         end++) {
+    for (; end < assembly->columns.count && ran_together(&columns[start], &columns[end]); end++) {
         for (size_t earlier = start; earlier < end; earlier++) {
-            if (ws_strcaseeq(columns[earlier].first->counter.name,
-                             columns[end].first->counter.name))
+            if (ws_strcaseeq(columns[earlier].data->counter.name, columns[end].data->counter.name))
                 return split_before(columns, start, earlier, end);
         }
     }
     return end;
 }
 
-static double running_share(const struct ws_capture_row *row)
-{
-    return isnan(row->running_percent) ? 1 : fmin(fmax(row->running_percent, 0.005) / 100, 1);
-}
-
-static double enabled_time(const struct assembly *assembly, const struct ws_capture_row *row,
-                           size_t slice)
-{
-    if (!row || row->counter.state != WS_EVENT_COUNTED)
-        return 0;
-    if (row->running_ns > 0)
-        return round(row->running_ns / running_share(row));
-    double seconds =
-        assembly->counts->slice_ends.at[slice] - ws_counts_slice_start(assembly->counts, slice);
-    return seconds > 0 ? round(1e9 * seconds) : 1e9;
-}
-
 /*
- * The enabled time of an event that was not counted. If other events were, it was multiplexed out
- * for as long as they were enabled; otherwise the task was asleep, and this is 0.
+ * Gives each scope's series room for the leader's cells. It lists their slices if the group lacks
+ * most of them, as with threads that seldom run.
  */
-static double longest_enabled_time(const struct assembly *assembly, int type, size_t cell)
+static bool allocate_series(struct assembly *assembly, const struct ws_count_column *leader,
+                            struct ws_group *group)
 {
-    double longest = 0;
-    WS_EACH (column, assembly->columns) {
-        if (column->type == type && type != WS_NO_TYPE)
-            longest =
-                fmax(longest, enabled_time(assembly, column->cells[cell], cell / assembly->scopes));
+    WS_SCRATCH_ARENA(scratch, assembly->arena);
+    struct scope_extent {
+        size_t cells;
+        size_t slices;
+    } *extents = WS_NEW(&scratch, struct scope_extent, leader->last_cells.count);
+    size_t scopes = 0;
+    size_t readings = 0;
+    for (size_t i = 0; extents && i < leader->cells.count; i++) {
+        const struct ws_count_cell *cell = &leader->cells.at[i];
+        extents[cell->scope].cells++;
+        extents[cell->scope].slices = cell->slice + 1;
+        scopes = cell->scope < scopes ? scopes : (size_t)cell->scope + 1;
     }
-    return longest;
+    for (size_t scope = 0; scope < scopes; scope++)
+        readings += extents[scope].slices;
+    const bool sparse =
+        assembly->counts->slicing == WS_SLICES_INTERVALS && 3 * leader->cells.count < 2 * readings;
+    const size_t size = WS_FIRST_COUNT + group->counters.count;
+    double *room = WS_NEW(assembly->arena, double, size *(sparse ? leader->cells.count : readings));
+    int *slices = sparse ? WS_NEW(assembly->arena, int, leader->cells.count) : NULL;
+    group->slices = sparse ? WS_NEW(assembly->arena, ws_ints, scopes) : NULL;
+    for (size_t scope = 0; !assembly->arena->failed && scope < scopes; scope++) {
+        const size_t count = sparse ? extents[scope].cells : extents[scope].slices;
+        WS_PUSH(assembly->arena, group->series,
+                (ws_doubles){.at = room, .count = size * count, .capacity = size * count});
+        room += size * count;
+        if (sparse) {
+            group->slices[scope].at = slices;
+            slices += count;
+        }
+    }
+    return !assembly->arena->failed;
 }
 
-static struct ws_error *add_group(struct assembly *assembly, size_t start, size_t end)
+/* The columns of a group have their cells in the same places. */
+static void fill_series(const struct assembly *assembly, const struct column *columns,
+                        struct ws_group *group)
 {
-    const struct column *columns = assembly->columns.at;
-    struct ws_group group = {.type = columns[start].type, .prescaled = true};
-    group.untimed = isnan(columns[start].first->running_ns);
-    for (size_t at = start; at < end; at++) {
-        struct ws_counter counter = columns[at].first->counter;
+    const size_t counters = group->counters.count;
+    for (size_t i = 0; i < columns->data->cells.count; i++) {
+        const struct ws_count_cell *leader = &columns->data->cells.at[i];
+        size_t position = leader->slice;
+        if (group->slices) {
+            position = group->slices[leader->scope].count++;
+            group->slices[leader->scope].at[position] = (int)leader->slice;
+        }
+        double *reading =
+            group->series.at[leader->scope].at + position * (WS_FIRST_COUNT + counters);
+        if (leader->state != WS_EVENT_COUNTED) {
+            reading[WS_ENABLED] = leader->value;
+            continue;
+        }
+        reading[WS_ENABLED] = enabled_time(assembly, leader);
+        reading[WS_RUNNING] = round_time(reading[WS_ENABLED] * running_share(leader));
+        for (size_t at = 0; at < counters; at++)
+            reading[WS_FIRST_COUNT + at] = columns[at].data->cells.at[i].value;
+    }
+}
+
+/* It frees the columns' cells, so that the counts are never all in memory twice. */
+static struct ws_error *add_group(struct assembly *assembly, const struct column *columns,
+                                  size_t count)
+{
+    struct ws_group group = {
+        .type = columns->type, .prescaled = true, .untimed = columns->data->untimed};
+    for (size_t at = 0; at < count; at++) {
+        struct ws_counter counter = columns[at].data->counter;
         counter.name = ws_copy(assembly->arena, counter.name);
         counter.unit = ws_copy(assembly->arena, counter.unit);
-        counter.state = columns[at].state;
         WS_PUSH(assembly->arena, group.counters, counter);
     }
-    for (size_t cell = 0; cell < assembly->cell_count; cell++) {
-        const struct ws_capture_row *leader = columns[start].cells[cell];
-        if (!leader || columns[start].state != WS_EVENT_COUNTED)
-            continue;
-        size_t slice = cell / assembly->scopes;
-        double *reading = ws_group_edit(assembly->arena, &group, cell % assembly->scopes, slice);
-        if (!reading || assembly->arena->failed)
+    if (columns->data->counter.state == WS_EVENT_COUNTED) {
+        if (!allocate_series(assembly, columns->data, &group))
             return &ws_enomem;
-        reading[WS_ENABLED] = enabled_time(assembly, leader, slice);
-        reading[WS_RUNNING] = round(reading[WS_ENABLED] * running_share(leader));
-        if (leader->counter.state != WS_EVENT_COUNTED)
-            reading[WS_ENABLED] = longest_enabled_time(assembly, group.type, cell);
-        for (size_t at = start; at < end; at++)
-            reading[WS_FIRST_COUNT + at - start] = columns[at].cells[cell]->value;
+        fill_series(assembly, columns, &group);
     }
+    for (size_t at = 0; at < count; at++)
+        WS_BUFFER_FREE(columns[at].data->cells);
     WS_PUSH(assembly->arena, assembly->counts->groups, group);
     return NULL;
 }
 
-/* The factor that turns the reported values into percentages; an old perf printed fractions. */
-static double reported_scale(const struct ws_capture *capture)
+/* What a kind of figure becomes. */
+struct figure_name {
+    const char *node;
+    int type;
+    double scale;
+    /* The first kind with this node and type, which notes where the last such figure was. */
+    struct figure_name *original;
+    uint64_t last_place;
+};
+
+static struct figure_name *name_figure(struct assembly *assembly, struct figure_name *names,
+                                       ws_name_map *originals, int position)
 {
-    bool percent = false;
-    WS_EACH (reported, capture->reported)
-        percent |=
-            !reported->is_ratio && (reported->has_percent_sign || fabs(reported->value) > 1.05);
-    return percent ? 1 : 100;
+    struct figure_name *name = &names[position];
+    const struct ws_figure_kind *kind = &assembly->table->kinds.at[position];
+    name->node = ws_copy(assembly->arena, kind->key.node);
+    name->type = type_of(assembly, kind->key.pmu);
+    name->scale = kind->key.is_ratio || assembly->table->has_percentages ? 1 : 100;
+    name->last_place = UINT64_MAX;
+    const char *text = ws_format(assembly->scratch, "%s %d", name->node, name->type);
+    const int original = ws_name_map_get_nocase(originals, text);
+    name->original = original < 0 ? name : &names[original];
+    if (original < 0)
+        ws_name_map_set_nocase(assembly->scratch, originals, text, position);
+    return name;
 }
 
+/* Names the figures in place, and keeps only the first of any that come twice. */
 static void add_reported(struct assembly *assembly)
 {
-    const double scale = reported_scale(assembly->capture);
-    ws_name_map seen = {0};
-    WS_EACH (row, assembly->capture->reported) {
-        if (!in_slices(assembly, row->key.time))
+    struct ws_count_table *table = assembly->table;
+    struct ws_counts *counts = assembly->counts;
+    struct figure_name *names = WS_NEW(assembly->scratch, struct figure_name, table->kinds.count);
+    ws_name_map originals = {0};
+    ws_buffer_give(assembly->arena, table->figures.owner);
+    counts->reported.at = table->figures.at;
+    counts->reported.count = counts->reported.capacity = table->figures.count;
+    ws_sort_reported(assembly->scratch, counts);
+    counts->reported.count = 0;
+    for (size_t i = 0; names && i < table->figures.count; i++) {
+        struct ws_reported_percentage figure = table->figures.at[i];
+        const struct figure_name *name = &names[figure.type];
+        if (!name->node)
+            name = name_figure(assembly, names, &originals, figure.type);
+        const uint64_t place = (uint64_t)figure.slice << 32 | figure.scope;
+        if (name->original->last_place == place || name->type == WS_NO_TYPE)
             continue;
-        struct ws_reported_percentage reported = {
-            .node = ws_copy(assembly->arena, row->node),
-            .type = type_of(assembly, row->pmu),
-            .scope = row->key.scope ? scope_of(assembly, row->key.scope) : 0,
-            .slice = slice_of(assembly, row->key.time),
-            .percent = row->is_ratio ? row->value : scale * row->value,
-        };
-        const char *text = ws_format(assembly->scratch, "%s %d %zu %zu", reported.node,
-                                     reported.type, reported.scope, reported.slice);
-        if (ws_name_map_get_nocase(&seen, text) < 0 && reported.type != WS_NO_TYPE)
-            WS_PUSH(assembly->arena, assembly->counts->reported, reported);
-        ws_name_map_set_nocase(assembly->scratch, &seen, text, 0);
+        name->original->last_place = place;
+        figure.node = name->node;
+        figure.type = name->type;
+        figure.percent *= name->scale;
+        counts->reported.at[counts->reported.count++] = figure;
     }
 }
 
@@ -475,22 +529,33 @@ struct ws_error *ws_capture_to_measurement(struct ws_arena *arena, const struct 
                                            struct ws_measurement *measurement)
 {
     WS_SCOPED_ARENA(scratch);
-    struct assembly assembly = {
-        .arena = arena, .scratch = &scratch, .capture = capture, .measurement = measurement};
-    assembly.counts = &measurement->counts;
+    struct ws_count_table *table = capture->table ? capture->table : ws_new_count_table(&scratch);
+    if (!table)
+        return &ws_enomem;
+    ws_count_table_add(table, capture, true);
+    WS_TRY(ws_count_table_error(table));
+    struct assembly assembly = {.arena = arena,
+                                .scratch = &scratch,
+                                .table = table,
+                                .measurement = measurement,
+                                .counts = &measurement->counts};
     describe_target(arena, capture, measurement);
     WS_EACH (warning, capture->warnings)
         ws_strings_add(arena, &measurement->warnings, ws_copy(arena, *warning));
-    WS_TRY(find_slices(&assembly));
-    WS_TRY(find_columns(&assembly));
+    WS_TRY(find_slices(&assembly, capture->elapsed));
+    WS_EACH (scope, table->scopes)
+        WS_PUSH(arena, measurement->counts.scopes, ws_copy(arena, *scope));
+    WS_EACH (column, table->columns)
+        WS_PUSH(&scratch, assembly.columns, describe_column(&assembly, column));
     find_types(&assembly);
     WS_TRY(ws_check_limits(measurement));
-    for (size_t type = 0; type < measurement->types.count; type++)
-        drop_incomplete_cells(&assembly, (int)type);
+    const bool *full_scopes = find_full_scopes(&assembly);
+    for (size_t type = 0; full_scopes && type < measurement->types.count; type++)
+        check_cells(&assembly, (int)type, full_scopes);
     warn_of_lost_rows(&assembly);
     for (size_t start = 0, end = 0; start < assembly.columns.count; start = end) {
         end = group_end(&assembly, start);
-        WS_TRY(add_group(&assembly, start, end));
+        WS_TRY(add_group(&assembly, &assembly.columns.at[start], end - start));
     }
     add_reported(&assembly);
     describe_tool(arena, capture, measurement);

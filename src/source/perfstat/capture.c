@@ -2,12 +2,16 @@
 
 #include "base/text.h"
 #include "catalog/spelling.h"
-#include "source/perfstat/numbers.h"
+#include "source/perfstat/count_table.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
+
+enum {
+    /* A capture's rows are moved to its table once it has this many. */
+    MAX_LOOSE_ROWS = 1024
+};
 
 struct ws_capture *ws_capture_begin(struct ws_capture_reader *reader)
 {
@@ -35,6 +39,27 @@ struct ws_capture *ws_capture_current(struct ws_capture_reader *reader)
     return &reader->captures.at[reader->captures.count - 1];
 }
 
+/* The table needs the first two intervals at once, to tell whether the first was cut short. */
+static bool has_enough_to_move(const struct ws_capture *capture)
+{
+    if (capture->rows.count + capture->reported.count < MAX_LOOSE_ROWS)
+        return false;
+    return capture->table || !capture->rows.count ||
+           capture->rows.at->key.time < capture->rows.at[capture->rows.count - 1].key.time;
+}
+
+static void move_to_table(struct ws_capture_reader *reader, struct ws_capture *capture)
+{
+    if (!capture->table)
+        capture->table = ws_new_count_table(reader->arena);
+    if (!capture->table)
+        return;
+    ws_drop_foreign_rows(reader, capture);
+    ws_count_table_add(capture->table, capture, false);
+    capture->rows.count = capture->reported.count = 0;
+    reader->figures_since_row = reader->figures_since_heading = 0;
+}
+
 struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row_key key,
                                  bool certain)
 {
@@ -43,12 +68,14 @@ struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row
     /* Among intervals, a doubtful row without a time is the program's own output. */
     if (capture && isnan(key.time) && !isnan(capture->last_time) && !reader->finished && !certain)
         return NULL;
-    bool has_rows = capture && (capture->rows.count || capture->reported.count);
-    if (has_rows && (reader->finished || key.time < capture->last_time ||
-                     !isnan(key.time) != !isnan(capture->last_time)))
+    if (capture && ws_capture_has_values(capture) &&
+        (reader->finished || key.time < capture->last_time ||
+         !isnan(key.time) != !isnan(capture->last_time)))
         capture = ws_capture_begin(reader);
     reader->pmu = pmu;
     if (capture) {
+        if (key.time > capture->last_time && !reader->is_draft && has_enough_to_move(capture))
+            move_to_table(reader, capture);
         capture->last_time = key.time;
         capture->follows_intervals &= isnan(key.time) != 0;
     }
@@ -56,119 +83,133 @@ struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row
     return capture;
 }
 
-struct ws_capture_row ws_row_at(struct ws_row_key key)
+static struct ws_error *not_a_count(const char *event, const char *text)
 {
-    return (struct ws_capture_row){.key = key, .running_percent = NAN, .running_ns = NAN};
+    if (strcasestr(text, "e+") && isdigit((unsigned char)*text))
+        return ws_error_input("the count '%s' of %s was rounded, as spreadsheets do; use the "
+                              "file that perf wrote",
+                              text, event);
+    return ws_error_input("'%s' is not a count of %s; mend the line or remove it", text, event);
 }
 
-bool ws_is_count(const char *text)
-{
-    double value = 0;
-    return ws_skip_prefix_nocase(text, "<not-") || ws_parse_count(text, &value, NULL);
-}
-
-static bool is_clock(const char *name)
-{
-    return ws_skip_prefix_nocase(name, "task-clock") || ws_skip_prefix_nocase(name, "cpu-clock");
-}
-
-struct ws_error *ws_row_set_count(struct ws_capture_row *row, const char *text)
+struct ws_error *ws_row_set_count(struct ws_capture_row *row, const struct ws_token *event,
+                                  const struct ws_token *count)
 {
     struct ws_counter *counter = &row->counter;
-    if (ws_skip_prefix_nocase(text, "<not-")) {
-        counter->state = ws_skip_prefix_nocase(text, "<not-supported") ? WS_EVENT_UNSUPPORTED
-                                                                       : WS_EVENT_NOT_SCHEDULED;
+    if (!ws_token_is(count, WS_COUNT))
+        return not_a_count(event->text, count->text);
+    if (*count->text == '<') {
+        row->value = 0;
+        counter->state = ws_skip_prefix_nocase(count->text, "<not-supported")
+                             ? WS_EVENT_UNSUPPORTED
+                             : WS_EVENT_NOT_SCHEDULED;
         return NULL;
     }
-    bool has_decimals = false;
-    if (!ws_parse_count(text, &row->value, &has_decimals)) {
-        if (strcasestr(text, "e+") && isdigit((unsigned char)*text))
-            return ws_error_input("the count '%s' of %s was rounded, as spreadsheets do; use the "
-                                  "file that perf wrote",
-                                  text, counter->name);
-        return ws_error_input("'%s' is not a count of %s; mend the line or remove it", text,
-                              counter->name);
-    }
-    if (!counter->unit && is_clock(counter->name))
+    const bool has_decimals = count->number.count_has_decimals;
+    row->value = count->number.count;
+    if (!counter->unit && ws_token_is(event, WS_CLOCK))
         counter->unit = has_decimals ? "msec" : "ns";
-    if (!counter->unit && row->value != floor(row->value))
+    if (!counter->unit && has_decimals && row->value != floor(row->value))
         return ws_error_input(
-            "the count '%s' of %s is not a whole number; check its digit grouping", text,
-            counter->name);
+            "the count '%s' of %s is not a whole number; check its digit grouping", count->text,
+            event->text);
     return NULL;
 }
 
-void ws_capture_add_row(struct ws_capture_reader *reader, struct ws_capture_row row, bool certain)
+static const char *core_pmu_of(struct ws_capture_reader *reader, struct ws_token *event)
 {
-    struct ws_spelling spelling;
-    ws_error_destroy(ws_spelling_parse(reader->scratch, row.counter.name, &spelling));
-    bool names_pmu = spelling.pmu && ws_is_core_pmu(spelling.pmu);
-    if (!names_pmu || !ws_strcaseeq(reader->pmu, spelling.pmu))
-        reader->pmu = names_pmu ? ws_copy(reader->arena, spelling.pmu) : NULL;
-    struct ws_capture *capture = ws_capture_at(reader, row.key, certain);
-    if (!capture)
+    if (!event->has_pmu) {
+        struct ws_spelling spelling;
+        ws_error_destroy(ws_spelling_parse(reader->scratch, event->text, &spelling));
+        if (spelling.pmu && ws_is_core_pmu(spelling.pmu))
+            event->pmu = ws_copy(reader->tokenizer->arena, spelling.pmu);
+        event->has_pmu = true;
+    }
+    return event->pmu;
+}
+
+void ws_capture_add_row(struct ws_capture_reader *reader, const struct ws_capture_row *row,
+                        struct ws_token *event, bool certain)
+{
+    reader->pmu = ws_token_is(event, WS_WORD) ? core_pmu_of(reader, event) : NULL;
+    struct ws_capture *capture = ws_capture_at(reader, row->key, certain);
+    if (!capture || !WS_RESERVE(reader->arena, capture->rows, capture->rows.count + 1))
         return;
-    row.counter.name = ws_copy(reader->arena, row.counter.name);
-    row.counter.unit = ws_copy(reader->arena, row.counter.unit);
-    row.key.scope = ws_copy(reader->arena, row.key.scope);
-    row.certain = certain;
-    row.line = reader->line;
-    row.gap = (uint8_t)reader->gap;
+    struct ws_capture_row *added = &capture->rows.at[capture->rows.count++];
+    *added = *row;
+    added->counter.name = ws_capture_keep(reader, ws_name_of(reader, event));
+    added->counter.unit = ws_capture_keep(reader, row->counter.unit);
+    added->key.scope = ws_capture_keep(reader, row->key.scope);
+    added->certain = certain;
+    added->line = reader->line;
+    added->gap = (uint8_t)reader->gap;
     reader->gap = WS_GAP_NONE;
     reader->figures_since_row = reader->figures_since_heading = capture->reported.count;
+    reader->row_is_open = true;
+    reader->values++;
     capture->certain |= certain;
-    reader->row_is_open = WS_APPEND(reader->arena, capture->rows, row) != NULL;
+    capture->has_unit_fields |= row->has_unit_field;
 }
 
-enum ws_scope_kind ws_scope_kind(const char *text)
+/* Turns a position among a draft's figures into one among those of the capture that took them. */
+static size_t moved_position(size_t position, const struct ws_capture *from,
+                             const struct ws_capture *to)
 {
-    if (strlen(text) > 128 || !*text || !isdigit((unsigned char)text[strlen(text) - 1]))
-        return WS_NOT_A_SCOPE;
-    if (strlen(text) <= 32 && strchr("SsNn", *text) &&
-        fnmatch("[SN]+([0-9])*(-+([A-Z])+([0-9]))", text, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
-        return WS_SCOPE_WITH_CPU_COUNT;
-    const char *dash = strrchr(text, '-');
-    const char *digits =
-        dash && (dash > text || strlen(dash) > 3) ? dash + 1 : ws_skip_prefix_nocase(text, "CPU");
-    return digits && !digits[strspn(digits, "0123456789")] ? WS_SCOPE_ALONE : WS_NOT_A_SCOPE;
+    const size_t behind = from->reported.count - position;
+    return behind < to->reported.count ? to->reported.count - behind : 0;
 }
 
-bool ws_scope_is_cpu(const char *scope)
+void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_reader *draft,
+                      int lines_before)
 {
-    const char *number = ws_skip_prefix_nocase(scope, "CPU");
-    const size_t digits = number ? strspn(number, "0123456789") : 0;
-    return digits && (!number[digits] || number[digits] == ' ');
+    const struct ws_capture *from = draft->captures.at;
+    const struct ws_capture_row *rows = from->rows.at;
+    const struct ws_reported_row *figures = from->reported.at;
+    struct ws_capture *capture = NULL;
+    for (size_t row = 0, figure = 0; row < from->rows.count || figure < from->reported.count;) {
+        const double time = fmin(row < from->rows.count ? rows[row].key.time : NAN,
+                                 figure < from->reported.count ? figures[figure].key.time : NAN);
+        capture = ws_capture_at(reader, (struct ws_row_key){.time = time}, true);
+        if (!capture ||
+            !WS_RESERVE(reader->arena, capture->rows, capture->rows.count + from->rows.count - row))
+            return;
+        for (; figure < from->reported.count && figures[figure].key.time == time; figure++) {
+            struct ws_reported_row *added =
+                WS_APPEND(reader->arena, capture->reported, figures[figure]);
+            if (added)
+                added->rows_above += capture->rows.count - row;
+        }
+        for (; row < from->rows.count && rows[row].key.time == time; row++) {
+            capture->rows.at[capture->rows.count] = rows[row];
+            capture->rows.at[capture->rows.count++].line += lines_before;
+            capture->has_unit_fields |= rows[row].has_unit_field;
+        }
+        capture->certain |= from->certain;
+    }
+    if (!capture)
+        return;
+    reader->figures_since_row = moved_position(draft->figures_since_row, from, capture);
+    reader->figures_since_heading = moved_position(draft->figures_since_heading, from, capture);
+    reader->values += draft->values;
+    reader->row_is_open = draft->row_is_open;
+    reader->pmu = draft->pmu;
+    reader->gap = draft->gap;
 }
 
-bool ws_key_has_cpu_count(struct ws_row_key key)
+struct ws_token *ws_narrow_scope(struct ws_capture_reader *reader, struct ws_token *scope,
+                                 struct ws_token *within)
 {
-    return key.scope && ws_scope_kind(key.scope) == WS_SCOPE_WITH_CPU_COUNT;
-}
-
-void ws_key_narrow(struct ws_arena *arena, struct ws_row_key *key, const char *scope)
-{
-    key->scope = key->scope ? ws_format(arena, "%s %s", key->scope, scope) : scope;
-}
-
-bool ws_looks_like_event(const char *name)
-{
-    WS_SCOPED_ARENA(scratch);
-    const char *plain = ws_copy_span(&scratch, name, strcspn(name, ":"));
-    struct ws_event_code code;
-    bool raw = ws_skip_prefix_nocase(plain, "r") && strlen(plain) > 1 &&
-               strpbrk(plain, "0123456789") &&
-               !plain[1 + strspn(plain + 1, "0123456789abcdefxABCDEFX")];
-    return isalpha((unsigned char)*name) &&
-           (raw || strpbrk(plain, "_/") || ws_generic_event_find(plain, &code) ||
-            ws_strcaseeq(plain, "slots") || ws_skip_prefix_nocase(plain, "topdown") ||
-            (strchr(plain, '.') && !ws_ends_with(plain, ".")));
+    struct ws_token *const both[] = {scope, within};
+    return scope->length ? ws_join_tokens(reader->tokenizer, both, WS_LENGTH(both), " ") : within;
 }
 
 bool ws_capture_knows_event(const struct ws_capture_reader *reader, const char *name)
 {
     WS_SCOPED_ARENA(scratch);
     bool known = false;
-    for (size_t i = 0; !known && i < reader->catalog->files.count; i++) {
+    if (reader->is_draft)
+        reader->tokenizer->lacked_catalog = true;
+    for (size_t i = 0; !known && !reader->is_draft && i < reader->catalog->files.count; i++) {
         const struct ws_core *core = NULL;
         struct ws_error *error =
             ws_catalog_core(reader->catalog, reader->catalog->files.at[i]->name, &core);
@@ -184,29 +225,29 @@ static struct ws_error *damaged_count_error(const char *name)
                           name);
 }
 
-struct ws_error *ws_check_uncounted_event(const struct ws_capture_reader *reader, const char *word)
+bool ws_is_known_event(const struct ws_capture_reader *reader, struct ws_token *name)
 {
-    const bool known = ws_looks_like_event(word) && ws_capture_knows_event(reader, word);
-    return known ? damaged_count_error(word) : NULL;
+    if (!ws_token_is(name, WS_WORD) || reader->is_draft)
+        return ws_capture_knows_event(reader, name->text);
+    if (!name->was_looked_up)
+        name->is_known_event = ws_capture_knows_event(reader, name->text);
+    name->was_looked_up = true;
+    return name->is_known_event;
+}
+
+struct ws_error *ws_check_uncounted_event(const struct ws_capture_reader *reader,
+                                          struct ws_token *word)
+{
+    const bool known = ws_token_is(word, WS_EVENT) && ws_is_known_event(reader, word);
+    return known ? damaged_count_error(word->text) : NULL;
 }
 
 struct ws_error *ws_capture_check_unit(const struct ws_capture_reader *reader,
-                                       const struct ws_capture_row *row)
+                                       const struct ws_token *scope, const struct ws_token *unit,
+                                       struct ws_token *event)
 {
-    const struct ws_counter *counter = &row->counter;
-    return counter->unit && !ws_is_unit(counter->unit) && ws_key_has_cpu_count(row->key) &&
-                   ws_capture_knows_event(reader, counter->name)
-               ? damaged_count_error(counter->name)
+    return unit->length && !ws_token_is(unit, WS_UNIT) && ws_token_is(scope, WS_SCOPE_OF_CPUS) &&
+                   ws_is_known_event(reader, event)
+               ? damaged_count_error(event->text)
                : NULL;
-}
-
-bool ws_is_unit(const char *text)
-{
-    static const char *const units[] = {"msec", "ms",  "ns", "Joules", "Bytes", "MiB",
-                                        "MB",   "GiB", "KB", "mWatts", "M",     "C"};
-    for (size_t i = 0; i < WS_LENGTH(units); i++) {
-        if (ws_strcaseeq(text, units[i]))
-            return true;
-    }
-    return false;
 }

@@ -6,6 +6,9 @@
 
 #include "catalog/catalog.h"
 #include "model/measurement.h"
+#include "source/perfstat/tokens.h"
+
+#include <math.h>
 
 /* The interval and the scope (a CPU, core, thread or cgroup, or NULL) that a row belongs to. */
 struct ws_row_key {
@@ -66,7 +69,11 @@ struct ws_capture {
     double system;
     WS_VEC(struct ws_capture_row) rows;
     WS_VEC(struct ws_reported_row) reported;
+    /* A long capture's earlier intervals are moved here from those two; otherwise it is NULL. */
+    struct ws_count_table *table;
     double last_time;
+    /* Some row of -x has a field for the unit. */
+    bool has_unit_fields;
     /* Some line is laid out as only perf would, so this is not the program's own output. */
     bool certain;
     /* It comes right after a capture with intervals, and may be that one's --summary. */
@@ -77,11 +84,19 @@ struct ws_capture {
 };
 typedef WS_VEC(struct ws_capture) ws_captures;
 
+static inline bool ws_capture_has_values(const struct ws_capture *capture)
+{
+    return capture->rows.count || capture->reported.count || capture->table;
+}
+
 struct ws_capture_reader {
     /* Owns the captures. */
     struct ws_arena *arena;
     /* This is emptied between lines, so nothing in it may be kept. */
     struct ws_arena *scratch;
+    struct ws_tokenizer *tokenizer;
+    /* A draft has no catalog, and never moves its rows to a table. */
+    bool is_draft;
     struct ws_catalog *catalog;
     /* The generic core, which knows the names of the top-down nodes. */
     const struct ws_core *vocabulary;
@@ -89,9 +104,13 @@ struct ws_capture_reader {
     const char *separator;
 
     ws_captures captures;
-    /* The positions of the current line and of the input's last perf header. */
+    /* How many rows and figures it has added. */
+    size_t values;
+    /* The current line's position, and whether it begins with the time of an interval. */
     size_t position;
-    size_t last_header;
+    bool is_timed;
+    /* The parser's error stands only if no header of perf's follows. */
+    bool error_is_doubtful;
     /* The current line's number, and what lies between it and the last row. */
     int line;
     enum ws_row_gap gap;
@@ -118,7 +137,8 @@ struct ws_capture_reader {
 #define WS_PERF_HEADER "Performance counter stats for "
 
 /* Each parses one cleaned line, and ignores a line that is not in its layout. */
-typedef struct ws_error *ws_line_reader(struct ws_capture_reader *reader, char *line);
+typedef struct ws_error *ws_line_reader(struct ws_capture_reader *reader, const char *line,
+                                        size_t length);
 ws_line_reader ws_read_text_line;
 ws_line_reader ws_read_csv_line;
 ws_line_reader ws_read_json_line;
@@ -133,50 +153,66 @@ struct ws_capture *ws_capture_current(struct ws_capture_reader *reader);
 struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row_key key,
                                  bool certain);
 
-struct ws_capture_row ws_row_at(struct ws_row_key key);
-/* Whether a token is a count, or stands for one, as <not-counted> does. */
-bool ws_is_count(const char *text);
-/* Sets the value or the state. The name and the unit must be set. */
-struct ws_error *ws_row_set_count(struct ws_capture_row *row, const char *text);
-/* `certain` means that only perf would print such a line. */
-void ws_capture_add_row(struct ws_capture_reader *reader, struct ws_capture_row row, bool certain);
+static inline struct ws_capture_row ws_row_at(struct ws_row_key key)
+{
+    return (struct ws_capture_row){.key = key, .running_percent = NAN, .running_ns = NAN};
+}
+
+/* Sets the value or the state. The unit must be set. */
+struct ws_error *ws_row_set_count(struct ws_capture_row *row, const struct ws_token *event,
+                                  const struct ws_token *count);
+/* Adds the row as one of this event. `certain` means that only perf would print such a line. */
+void ws_capture_add_row(struct ws_capture_reader *reader, const struct ws_capture_row *row,
+                        struct ws_token *event, bool certain);
+/* Adds the rows and figures of a draft's one capture, and goes on from where the draft ended. */
+void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_reader *draft,
+                      int lines_before);
+/* The text of a word, made to last as long as the captures. It may be NULL. */
+static inline const char *ws_capture_keep(const struct ws_capture_reader *reader, const char *word)
+{
+    return reader->tokenizer->has_passing_word ? ws_copy(reader->tokenizer->arena, word) : word;
+}
 
 /* The node that a label such as "%  tma_retiring" or "Frontend Bound" names, or NULL. */
-const char *ws_capture_node(struct ws_capture_reader *reader, const char *label);
+const char *ws_capture_node(struct ws_capture_reader *reader, struct ws_token *label);
 /* Whether the label is that of a node, or of a ratio such as "l1d_miss_rate". */
 bool ws_capture_names_figure(struct ws_capture_reader *reader, struct ws_row_key key,
-                             const char *label);
+                             struct ws_token *label);
 /* Adds a figure that perf printed, if the label names one. */
 void ws_capture_add_reported(struct ws_capture_reader *reader, struct ws_row_key key,
-                             const char *label, double value);
-bool ws_is_metric_group(const char *heading);
+                             struct ws_token *label, double value);
 /* Notes the PMU of a heading such as "TopdownL1 (cpu_core)". */
 void ws_capture_start_metric_group(struct ws_capture_reader *reader, const char *heading);
 /* Adds a row of a table of metrics, whose last fields are the columns. */
 struct ws_error *ws_capture_add_table_row(struct ws_capture_reader *reader, struct ws_row_key key,
-                                          const char *const *fields, size_t count);
+                                          struct ws_token *const *fields, size_t count);
 
-enum ws_scope_kind {
-    WS_NOT_A_SCOPE,
-    WS_SCOPE_ALONE,
-    WS_SCOPE_WITH_CPU_COUNT
-};
-enum ws_scope_kind ws_scope_kind(const char *text);
-/* Whether it is one CPU, such as "CPU3", perhaps narrowed to a cgroup or thread on that CPU. */
-bool ws_scope_is_cpu(const char *scope);
-bool ws_key_has_cpu_count(struct ws_row_key key);
-/* Appends a cgroup or a thread to the key's scope, which may already name a CPU. */
-void ws_key_narrow(struct ws_arena *arena, struct ws_row_key *key, const char *scope);
-bool ws_looks_like_event(const char *name);
+/* Appends a cgroup or a thread to a scope, which may be empty or already name a CPU. */
+struct ws_token *ws_narrow_scope(struct ws_capture_reader *reader, struct ws_token *scope,
+                                 struct ws_token *within);
 /* Whether any core in the catalog has the event. A miss is slow, since it loads every core. */
 bool ws_capture_knows_event(const struct ws_capture_reader *reader, const char *name);
+/* The same, but it remembers the answer. */
+bool ws_is_known_event(const struct ws_capture_reader *reader, struct ws_token *name);
 /* Fails if a word of a line without a count names a known event, whose count must be damaged. */
-struct ws_error *ws_check_uncounted_event(const struct ws_capture_reader *reader, const char *word);
+struct ws_error *ws_check_uncounted_event(const struct ws_capture_reader *reader,
+                                          struct ws_token *word);
 /* Fails if a core event has an unknown unit, since that word must be its damaged count. */
 struct ws_error *ws_capture_check_unit(const struct ws_capture_reader *reader,
-                                       const struct ws_capture_row *row);
-bool ws_is_unit(const char *text);
+                                       const struct ws_token *scope, const struct ws_token *unit,
+                                       struct ws_token *event);
 
+/* The token as a name in a row or a key: NULL if it is empty. */
+static inline const char *ws_name_of(const struct ws_capture_reader *reader,
+                                     const struct ws_token *token)
+{
+    if (!ws_token_is(token, WS_WORD))
+        token = ws_word_at(reader->tokenizer, token->text, token->length);
+    return token->length ? token->text : NULL;
+}
+
+/* Drops the rows that are the program's own output, though they look like perf's. */
+void ws_drop_foreign_rows(const struct ws_capture_reader *reader, struct ws_capture *capture);
 /*
  * Splits each of the reader's captures that holds several runs, merges a --summary into its
  * intervals, and drops what is the program's own output.
@@ -186,6 +222,6 @@ void ws_split_runs(struct ws_capture_reader *reader);
 void ws_note_if_count(const struct ws_capture_reader *reader, const char *text, int line);
 /* Sorts the numbers, and returns the warning that names them. */
 const char *ws_describe_unread(struct ws_arena *arena, ws_ints *unread);
-/* Converts a capture into a measurement, which the arena owns. */
+/* Converts a capture into a measurement, which the arena owns. It uses up the capture's table. */
 struct ws_error *ws_capture_to_measurement(struct ws_arena *arena, const struct ws_capture *capture,
                                            struct ws_measurement *measurement);

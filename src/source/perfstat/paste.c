@@ -2,7 +2,6 @@
 
 #include "base/plain.h"
 #include "base/text.h"
-#include "source/perfstat/numbers.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -13,11 +12,6 @@ enum {
     MAX_HEADER_LINES = 200,
     MAX_WRAP_WIDTH = 256,
 };
-
-static bool is_digit(char byte)
-{
-    return isdigit((unsigned char)byte);
-}
 
 static const char *ascii_form(const char *at, size_t *length)
 {
@@ -35,31 +29,106 @@ static const char *ascii_form(const char *at, size_t *length)
     return NULL;
 }
 
-/* A line that has wide spaces only between digits groups its digits with them. */
-static bool groups_with_spaces(const char *line)
+/* Finds the first byte that may begin markup, an escape sequence or a character beyond ASCII. */
+static char *find_unusual(char *text, const char *end)
 {
-    for (const char *at = line; *at; at += ws_character_length(at)) {
+    typedef signed char bytes __attribute__((vector_size(16)));
+    for (; text < end; text += sizeof(bytes)) {
+        bytes some = {0};
+        if (end - text >= (ptrdiff_t)sizeof(some))
+            memcpy(&some, text, sizeof(some));
+        else
+            memcpy(&some, text, (size_t)(end - text));
+        some = (some < 0) | (some == '\x1b') | (some == '^') | (some == '&') | (some == '`') |
+               (some == '*');
+        uint64_t halves[2];
+        memcpy(halves, &some, sizeof(halves));
+        if (halves[0] | halves[1])
+            return text +
+                   (halves[0] ? __builtin_ctzll(halves[0]) : 64 + __builtin_ctzll(halves[1])) / 8;
+    }
+    return NULL;
+}
+
+/* A line that has wide spaces only between digits groups its digits with them. */
+static bool groups_with_spaces(char *line, const char *end)
+{
+    for (char *at = line; (at = find_unusual(at, end)); at += ws_character_length(at)) {
         const size_t space = ws_wide_space_length(at);
-        if (space && !(at > line && is_digit(at[-1]) && is_digit(at[space])))
+        if (space && !(at > line && ws_is_digit(at[-1]) && ws_is_digit(at[space])))
             return false;
     }
     return true;
 }
 
-static void make_plain(char *line)
+/* Returns the line's new end. */
+static char *make_plain(char *line, char *unusual, const char *old_end)
 {
-    ws_make_plain(line, groups_with_spaces(line) ? '\'' : ' ');
-    char *end = line;
-    for (const char *at = line; *at;) {
+    ws_make_plain(unusual, groups_with_spaces(line, old_end) ? '\'' : ' ');
+    char *end = unusual + strlen(unusual);
+    const char *at = find_unusual(unusual, end);
+    if (!at)
+        return end;
+    for (end = unusual + (at - unusual); *at;) {
         size_t length = 0;
         const char *plain = ascii_form(at, &length);
         *end++ = *(plain ? plain : at);
         at += plain ? length : 1;
     }
     *end = '\0';
-    /* "<not counted>" and "<not supported>" become one word, as a count is. */
-    for (char *at = line; (at = strcasestr(at, "<not ")); at++)
-        at[strlen("<not")] = '-';
+    return end;
+}
+
+/* "<not counted>" and "<not supported>" become one word, as a count is. */
+static void join_missing_counts(char *line)
+{
+    for (char *at = line; (at = strchr(at, '<')); at++) {
+        if (ws_skip_prefix_nocase(at, "<not "))
+            at[strlen("<not")] = '-';
+    }
+}
+
+static size_t digits_at(const char *text)
+{
+    size_t length = 0;
+    while (ws_is_digit(text[length]))
+        length++;
+    return length;
+}
+
+/* Returns what follows a time with perf's nine decimals, or NULL. */
+static inline const char *after_time(const char *text)
+{
+    const char *point = text + digits_at(text);
+    return point > text && *point == '.' && digits_at(point + 1) == 9 ? point + 10 : NULL;
+}
+
+/* Returns where a row of an interval begins behind its spaces, or NULL for any other line. */
+static inline const char *find_timed_row(const char *line)
+{
+    if (*line == '{')
+        return ws_skip_prefix(line, "{\"interval\" : ") ? line : NULL;
+    while (*line == ' ')
+        line++;
+    const char *rest = after_time(line);
+    /* A footer's seconds have nine decimals too. */
+    if (rest && *rest == ' ' &&
+        (rest[1] == '+' || ((rest[1] | 0x20) == 's' && ws_skip_prefix_nocase(rest, " seconds"))))
+        return NULL;
+    return rest ? line : NULL;
+}
+
+size_t ws_find_cut(const char *text, size_t length)
+{
+    const char *next = NULL;
+    for (const char *end = memrchr(text, '\n', length); end;) {
+        end = memrchr(text, '\n', (size_t)(end - text));
+        const char *line = end ? end + 1 : text;
+        if (next && find_timed_row(line))
+            return (size_t)(next - text);
+        next = find_timed_row(line) ? line : NULL;
+    }
+    return 0;
 }
 
 /* A spreadsheet that held the whole line in one cell has put it in quotes. */
@@ -97,7 +166,7 @@ static bool is_commented_out(const char *text)
     const char *gap = text + length;
     if (ws_is_metric_group(text) || ws_skip_prefix_nocase(text, "<not-"))
         return strchr(text, '#') || *text == '<';
-    if (!is_digit(*text))
+    if (!ws_is_digit(*text))
         return false;
     const char *next = gap + strspn(gap, " \t");
     if (ws_skip_prefix_nocase(next, "msec ") || ws_skip_prefix_nocase(next, "seconds ") ||
@@ -115,7 +184,7 @@ static char *skip_leading_mark(char *line)
 {
     static const char *const marks[] = {"//", "*", "+", "->", "-->", "=>", "==>", "\u2192"};
     char *mark = line + strspn(line, " \t");
-    const size_t length = is_digit(*mark) ? 0 : strcspn(mark, " \t");
+    const size_t length = ws_is_digit(*mark) ? 0 : strcspn(mark, " \t");
     char *rest = mark + length;
     if (length == 1 && *mark == '#')
         return is_commented_out(rest + strspn(rest, " \t")) ? rest : line;
@@ -128,6 +197,15 @@ static char *skip_leading_mark(char *line)
     return line;
 }
 
+static char diff_mark_of(const char *line, bool is_quoted)
+{
+    line += strspn(line, " \t");
+    if ((*line == '-' && line[1] != '>' && line[1] != '-') || *line == '+' ||
+        ws_skip_prefix(line, "< "))
+        return *line;
+    return is_quoted ? '>' : '\0';
+}
+
 static bool is_lone_hash(const char *line)
 {
     line += strspn(line, " \t");
@@ -136,7 +214,7 @@ static bool is_lone_hash(const char *line)
 
 static char *skip_log_time(char *line)
 {
-    const bool dated = is_digit(*line) && strspn(line, "0123456789") == 4 && line[4] == '-';
+    const bool dated = ws_is_digit(*line) && strspn(line, "0123456789") == 4 && line[4] == '-';
     return dated && fnmatch("*-[0-3][0-9]T[0-2][0-9]:*", line, FNM_CASEFOLD) == 0
                ? line + strcspn(line, " ")
                : line;
@@ -172,7 +250,7 @@ static const char *last_word(struct ws_arena *arena, const char *text, size_t le
  * Whether `next` is the wrapped rest of `line`. Mail can break a row before its event, before its
  * metric's value, or before the metric's name.
  */
-static bool was_wrapped(const struct ws_capture_reader *reader, const char *line, const char *next)
+static bool was_wrapped(const struct ws_core *vocabulary, const char *line, const char *next)
 {
     WS_SCOPED_ARENA(scratch);
     next += strspn(next, " \t");
@@ -182,12 +260,11 @@ static bool was_wrapped(const struct ws_capture_reader *reader, const char *line
         return false;
     const char *last = last_word(&scratch, line, strlen(line));
     if (ws_streq(last, "#"))
-        return is_digit(*next) || *next == '-';
+        return ws_is_digit(*next) || *next == '-';
     if (commented)
-        return !is_digit(*next) && strpbrk(strrchr(line, '#'), "0123456789") &&
-               !strchr(strrchr(line, '#'), ')') && !ws_core_definition(reader->vocabulary, last) &&
-               ws_core_definition(reader->vocabulary,
-                                  last_word(&scratch, next, strcspn(next, "(")));
+        return !ws_is_digit(*next) && strpbrk(strrchr(line, '#'), "0123456789") &&
+               !strchr(strrchr(line, '#'), ')') && !ws_core_definition(vocabulary, last) &&
+               ws_core_definition(vocabulary, last_word(&scratch, next, strcspn(next, "(")));
     const size_t length = strcspn(next, " \t");
     return ws_is_count(last) && strchr("#([", next[length + strspn(next + length, " \t")]) &&
            ws_looks_like_event(ws_copy_span(&scratch, next, length));
@@ -198,8 +275,7 @@ static const char *skip_to_time(const char *line)
 {
     const char *at = line + strspn(line, " \t");
     while (*at && *at != '"' && *at != '{') {
-        const char *point = at + strspn(at, "0123456789");
-        if (point > at && *point == '.' && strspn(point + 1, "0123456789") == 9)
+        if (after_time(at))
             return strcasestr(at, " seconds") ? line : at;
         at += strcspn(at, " \t");
         at += strspn(at, " \t");
@@ -222,46 +298,130 @@ static struct ws_pasted_line *end_of_header(struct ws_pasted_line *line,
     return line;
 }
 
-ws_pasted_lines ws_clean_pasted_text(struct ws_capture_reader *reader, char *text)
+/* Cuts a text into lines. Rare bytes are searched for far ahead, and not in each line. */
+struct splitter {
+    char *at;
+    char *end;
+    /* The next of each; NULL if there is no more. */
+    char *newline;
+    char *carriage_return;
+    char *unusual;
+    char *angle;
+};
+
+static char *find_byte(const struct splitter *splitter, char byte)
 {
-    ws_pasted_lines lines = {0};
-    size_t number = 0;
-    for (char *line = ws_next_line(&text); line; line = ws_next_line(&text)) {
-        number++;
-        if (strlen(line) > WS_MAX_PASTED_LINE_LENGTH)
+    return memchr(splitter->at, byte, (size_t)(splitter->end - splitter->at));
+}
+
+static char *earlier(char *end, char *found)
+{
+    return found && found < end ? found : end;
+}
+
+/* Returns the next line in plain characters, or NULL if it is too long. */
+static char *take_line(struct splitter *splitter, char **end)
+{
+    char *line = splitter->at;
+    *end = earlier(earlier(splitter->end, splitter->newline), splitter->carriage_return);
+    splitter->at = *end + (**end == '\n' ? 1 : ws_line_end_length(*end));
+    **end = '\0';
+    const bool fits = *end - line <= WS_MAX_PASTED_LINE_LENGTH;
+    const bool is_unusual = splitter->unusual && splitter->unusual < splitter->at;
+    const bool has_angle = splitter->angle && splitter->angle < splitter->at;
+    if (fits && is_unusual)
+        *end = make_plain(line, splitter->unusual, *end);
+    if (fits && (is_unusual || has_angle))
+        join_missing_counts(line);
+    if (is_unusual)
+        splitter->unusual = find_unusual(splitter->at, splitter->end);
+    if (has_angle)
+        splitter->angle = find_byte(splitter, '<');
+    if (splitter->newline && splitter->newline < splitter->at)
+        splitter->newline = find_byte(splitter, '\n');
+    if (splitter->carriage_return && splitter->carriage_return < splitter->at)
+        splitter->carriage_return = find_byte(splitter, '\r');
+    return fits ? line : NULL;
+}
+
+static void split_lines(struct ws_arena *arena, char *text, size_t length, size_t *number,
+                        ws_pasted_lines *lines)
+{
+    struct splitter splitter = {.at = text, .end = text + length};
+    splitter.newline = find_byte(&splitter, '\n');
+    splitter.carriage_return = find_byte(&splitter, '\r');
+    splitter.unusual = find_unusual(text, splitter.end);
+    splitter.angle = find_byte(&splitter, '<');
+    while (splitter.at < splitter.end) {
+        char *end = NULL;
+        char *line = take_line(&splitter, &end);
+        ++*number;
+        if (!line)
             continue;
-        make_plain(line);
-        char *marked = skip_log_time(skip_quote_marks(unquote_cell(line)));
-        line = skip_leading_mark(marked);
-        /* A comment's empty line would be taken for the start of a wrapped metric. */
-        if (line != marked && lines.count && is_lone_hash(lines.at[lines.count - 1].text))
-            lines.count--;
-        const bool after_blank = lines.count && lines.at[lines.count - 1].number + 1 < number;
-        if (line[strspn(line, " \t")])
-            WS_PUSH(reader->arena, lines,
-                    (struct ws_pasted_line){
-                        .text = line, .number = number, .after_blank = after_blank});
+        char diff_mark = 0;
+        const char *row = find_timed_row(line);
+        if (!row) {
+            const bool is_quoted = *line == '>';
+            char *marked = skip_log_time(skip_quote_marks(unquote_cell(line)));
+            diff_mark = diff_mark_of(marked, is_quoted);
+            line = skip_leading_mark(marked);
+            /* A comment's empty line would be taken for the start of a wrapped metric. */
+            if (line != marked && lines->count && is_lone_hash(lines->at[lines->count - 1].text))
+                lines->count--;
+            if (!line[strspn(line, " \t")])
+                continue;
+        }
+        const bool after_blank = lines->count && lines->at[lines->count - 1].number + 1 < *number;
+        WS_PUSH(arena, *lines,
+                (struct ws_pasted_line){.text = row ? row : line,
+                                        .length = row ? (size_t)(end - row) : 0,
+                                        .number = *number,
+                                        .after_blank = after_blank,
+                                        .is_timed = row,
+                                        .diff_mark = diff_mark});
     }
-    drop_line_numbers(&lines);
-    ws_sort_by_rank(reader->arena, &lines);
+}
+
+/* Joins a header's lines, and finds a row's time behind other text. Returns the last line taken. */
+static struct ws_pasted_line *mend_line(struct ws_arena *arena, struct ws_pasted_line *line,
+                                        const ws_pasted_lines *lines, bool *is_header)
+{
+    struct ws_pasted_line *end = end_of_header(line, lines);
+    if (end > line)
+        line->text = ws_format(arena, "%s ... %s", line->text, end->text);
+    *is_header = strcasestr(line->text, WS_PERF_HEADER);
+    if (!*is_header)
+        line->text = skip_to_time(line->text);
+    line->length = strlen(line->text);
+    line->is_timed = !*is_header && find_timed_row(line->text);
+    return end;
+}
+
+void ws_clean_pasted_text(struct ws_arena *arena, const struct ws_core *vocabulary, char *text,
+                          size_t length, struct ws_paste_progress *progress, ws_pasted_lines *lines)
+{
+    *progress = (struct ws_paste_progress){0};
+    split_lines(arena, text, length, &progress->lines, lines);
+    drop_line_numbers(lines);
+    ws_sort_by_rank(arena, lines);
     size_t kept = 0;
-    for (size_t i = 0; i < lines.count; i++) {
-        struct ws_pasted_line line = lines.at[i];
-        const struct ws_pasted_line *end = end_of_header(&lines.at[i], &lines);
-        if (end > &lines.at[i])
-            line.text = ws_format(reader->arena, "%s ... %s", line.text, end->text);
-        i = (size_t)(end - lines.at);
-        if (strcasestr(line.text, WS_PERF_HEADER))
-            reader->last_header = kept;
-        else
-            line.text = skip_to_time(line.text);
-        line.position = kept;
-        struct ws_pasted_line *last = kept ? &lines.at[kept - 1] : NULL;
-        if (last && was_wrapped(reader, last->text, line.text))
-            last->text = ws_format(reader->arena, "%s %s", last->text, line.text);
-        else
-            lines.at[kept++] = line;
+    for (size_t i = 0; i < lines->count; i++) {
+        struct ws_pasted_line *line = &lines->at[i];
+        struct ws_pasted_line *last = kept ? &lines->at[kept - 1] : NULL;
+        bool is_header = false;
+        if (!line->is_timed)
+            i = (size_t)(mend_line(arena, line, lines, &is_header) - lines->at);
+        line->position = kept;
+        if (is_header)
+            progress->last_header = line->position;
+        if (last && !(line->is_timed && last->is_timed) &&
+            was_wrapped(vocabulary, last->text, line->text)) {
+            last->text = ws_format(arena, "%s %s", last->text, line->text);
+            last->length = strlen(last->text);
+        } else if (&lines->at[kept++] != line) {
+            lines->at[kept - 1] = *line;
+        }
     }
-    lines.count = kept;
-    return lines;
+    lines->count = kept;
+    progress->positions = kept;
 }

@@ -7,74 +7,119 @@
  */
 #include "base/text.h"
 #include "source/perfstat/capture.h"
-#include "source/perfstat/numbers.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <string.h>
 
 enum {
-    MAX_EVENT_FIELD = 8
+    MAX_EVENT_FIELD = 8,
+    /* A count that a spreadsheet rounded still marks the count's field, and is refused later. */
+    ANY_COUNT = WS_COUNT | WS_ROUNDED_COUNT,
 };
 
 struct fields {
     struct ws_capture_reader *reader;
-    ws_strings all;
+    struct ws_token **at;
+    size_t count;
     size_t next;
-    /* The number of empty fields at the line's end, which `all` leaves out. */
+    /* The number of empty fields at the line's end, which `count` leaves out. */
     size_t empty;
+    struct ws_token *none;
+    struct ws_token *scope;
+    bool splits_at_commas;
+    /* The separator also comes within the names of events. */
+    bool splits_names;
 };
+
+static bool is_space(char byte)
+{
+    return (unsigned char)byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r'));
+}
+
+/* Returns the next separator, or the end of the line. */
+static char *find_separator(char *text, const char *separator)
+{
+    for (;; text++) {
+        text += ws_length_until(text, *separator, *separator);
+        if (!separator[1] || !*text || ws_skip_prefix(text, separator))
+            return text;
+    }
+}
 
 static struct fields split_fields(struct ws_capture_reader *reader, char *line)
 {
-    ws_strings fields = {0};
-    for (line += strspn(line, " "); line;) {
+    struct ws_tokenizer *tokenizer = reader->tokenizer;
+    const char *separator = reader->separator;
+    const size_t gap = separator[1] ? strlen(separator) : 1;
+    while (*line == ' ')
+        line++;
+    for (bool more = true; more;) {
         char *close = *line == '"' ? strchr(line + 1, '"') : NULL;
-        char *end = strstr(close ? close : line, reader->separator);
-        if (end)
-            *end = '\0';
-        if (close)
-            *close = '\0';
-        WS_PUSH(reader->scratch, fields, ws_trim(close ? line + 1 : line));
-        line = end ? end + strlen(reader->separator) : NULL;
+        char *next = find_separator(close ? close : line, separator);
+        char *end = close ? close : next;
+        more = *next;
+        for (line += close != NULL; line < end && is_space(*line);)
+            line++;
+        while (end > line && is_space(end[-1]))
+            end--;
+        ws_add_token(tokenizer, line, (size_t)(end - line));
+        line = next + gap;
     }
-    const size_t count = fields.count;
-    while (fields.count && !*fields.at[fields.count - 1])
-        fields.count--;
-    return (struct fields){.reader = reader, .all = fields, .empty = count - fields.count};
+    size_t count = tokenizer->tokens.count;
+    while (count && !tokenizer->tokens.at[count - 1]->length)
+        count--;
+    const char first = *separator;
+    return (struct fields){.reader = reader,
+                           .at = tokenizer->tokens.at,
+                           .count = count,
+                           .empty = tokenizer->tokens.count - count,
+                           .none = &tokenizer->empty,
+                           .scope = &tokenizer->empty,
+                           .splits_at_commas = first == ',' && gap == 1,
+                           .splits_names =
+                               first == ':' || first == '.' || first == '-' || first == '_'};
 }
 
-static const char *field(const struct fields *fields, size_t position)
+static struct ws_token *field(const struct fields *fields, size_t position)
 {
-    return position < fields->all.count ? fields->all.at[position] : "";
+    return position < fields->count ? fields->at[position] : fields->none;
+}
+
+static struct ws_token *peek(const struct fields *fields, size_t ahead)
+{
+    return field(fields, fields->next + ahead);
+}
+
+static struct ws_token *take(struct fields *fields)
+{
+    return field(fields, fields->next++);
+}
+
+static bool ends_in_percent(const struct ws_token *token)
+{
+    return token->length && token->text[token->length - 1] == '%';
 }
 
 /* Whether the two fields from `position` on may be one number, cut at its decimal comma. */
-static bool cut_at_comma(const struct fields *fields, size_t position)
+static inline bool cut_at_comma(const struct fields *fields, size_t position)
 {
-    const char *whole = field(fields, position);
-    const char *decimals = field(fields, position + 1);
-    return ws_streq(fields->reader->separator, ",") && ws_is_digits(whole + (*whole == '-')) &&
-           isdigit((unsigned char)*decimals) && !strchr(decimals, '.');
+    const struct ws_token *whole = field(fields, position);
+    const char *decimals = field(fields, position + 1)->text;
+    return fields->splits_at_commas &&
+           (ws_token_is(whole, WS_DIGITS) ||
+            (*whole->text == '-' && ws_is_digits(whole->text + 1))) &&
+           ws_is_digit(*decimals) && !strchr(decimals, '.');
 }
 
-static const char *take_number(struct fields *fields, bool cut)
+static struct ws_token *number_at(const struct fields *fields, size_t position, bool cut)
 {
-    const char *number = field(fields, fields->next++);
-    return cut ? ws_format(fields->reader->scratch, "%s.%s", number, field(fields, fields->next++))
-               : number;
+    return cut ? ws_join_tokens(fields->reader->tokenizer, fields->at + position, 2, ".")
+               : field(fields, position);
 }
 
-static bool is_rounded(const char *text)
+static struct ws_token *take_number(struct fields *fields, bool cut)
 {
-    const char *exponent = text + strspn(text, "0123456789.,");
-    return exponent > text && ws_skip_prefix_nocase(exponent, "e+") && ws_is_digits(exponent + 2);
-}
-
-/* A count that a spreadsheet rounded still marks the count's field, and is refused later. */
-static bool is_count(const char *text)
-{
-    return ws_is_count(text) || is_rounded(text);
+    fields->next += 1 + (size_t)cut;
+    return number_at(fields, fields->next - 1 - cut, cut);
 }
 
 /*
@@ -83,113 +128,125 @@ static bool is_count(const char *text)
  */
 static bool has_whole_seconds(const struct fields *fields)
 {
-    const char *third = field(fields, 2);
-    const bool fraction = cut_at_comma(fields, 0) && ws_is_digits(field(fields, 1)) &&
-                          (*third ? strlen(field(fields, 1)) == 2 || ws_looks_like_event(third)
-                                  : ws_ends_with_nocase(field(fields, 3), "-clock"));
-    return ws_is_digits(field(fields, 0)) && fields->all.count > 5 && !fraction;
+    const struct ws_token *third = field(fields, 2);
+    const bool fraction =
+        cut_at_comma(fields, 0) && ws_token_is(field(fields, 1), WS_DIGITS) &&
+        (third->length ? field(fields, 1)->length == 2 || ws_token_is(third, WS_EVENT)
+                       : ws_ends_with_nocase(field(fields, 3)->text, "-clock"));
+    return fields->count > 5 && !fraction;
+}
+
+static double take_time(struct fields *fields)
+{
+    const struct ws_token *first = field(fields, 0);
+    const struct ws_token *second = field(fields, 1);
+    /* What follows a count is a unit or an event, and never a number or a scope. */
+    if (!ws_token_is(first, WS_DECIMAL) ||
+        !(ws_token_is(second, ANY_COUNT | WS_SCOPE) ||
+          (!second->length && !field(fields, 2)->length)) ||
+        !(ws_token_is(first, WS_DIGITS) ? has_whole_seconds(fields)
+                                        : fields->reader->is_timed || strpbrk(first->text, ".,")))
+        return NAN;
+    const double time = take(fields)->number.decimal;
+    /* In a locale where the point groups digits, a spreadsheet turns the time into nanoseconds. */
+    return time >= 1e7 && time == floor(time) ? time / 1e9 : time;
 }
 
 static struct ws_row_key take_key(struct fields *fields)
 {
-    struct ws_row_key key = {.time = NAN};
-    const char *second = field(fields, 1);
-    /* What follows a count is a unit or an event, and never a number or a scope. */
-    bool timed = (strpbrk(field(fields, 0), ".,") || has_whole_seconds(fields)) &&
-                 (is_count(second) || ws_scope_kind(second) != WS_NOT_A_SCOPE ||
-                  (!*second && !*field(fields, 2)));
-    if (timed && ws_parse_decimal(field(fields, 0), &key.time))
-        fields->next++;
-    /* In a locale where the point groups digits, a spreadsheet turns the time into nanoseconds. */
-    if (key.time >= 1e7 && key.time == floor(key.time))
-        key.time /= 1e9;
+    struct ws_capture_reader *reader = fields->reader;
+    const double time = take_time(fields);
     /* A thread's name may have the separator in it. */
-    for (size_t length = 1; length <= 4 && !is_count(field(fields, fields->next)); length++) {
-        enum ws_scope_kind kind = ws_scope_kind(field(fields, fields->next + length - 1));
-        if (kind == WS_NOT_A_SCOPE)
+    for (size_t length = 1; length <= 4 && !ws_token_is(peek(fields, 0), ANY_COUNT); length++) {
+        const struct ws_token *last = peek(fields, length - 1);
+        if (!ws_token_is(last, WS_SCOPE))
             continue;
-        ws_strings name = {.at = fields->all.at + fields->next, .count = length};
-        const char *separator = fields->reader->separator;
-        key.scope = ws_strings_join(fields->reader->scratch, &name, separator, separator);
+        fields->scope =
+            ws_join_tokens(reader->tokenizer, fields->at + fields->next, length, reader->separator);
         fields->next += length;
         /* An event with percore=1 has the core's name, but no number of CPUs. */
-        const char *after = field(fields, fields->next + 1);
-        fields->next += kind == WS_SCOPE_WITH_CPU_COUNT &&
-                        (is_count(after) || (!*after && !*field(fields, fields->next + 2)));
+        const struct ws_token *after = peek(fields, 1);
+        fields->next +=
+            ws_token_is(last, WS_SCOPE_OF_CPUS) &&
+            (ws_token_is(after, ANY_COUNT) || (!after->length && !peek(fields, 2)->length));
         break;
     }
-    return key;
+    return (struct ws_row_key){.time = time, .scope = ws_name_of(reader, fields->scope)};
 }
 
-static bool has_open_slash(const char *text)
+static struct ws_token *take_event(struct fields *fields)
 {
-    bool open = false;
-    for (; *text; text++)
-        open ^= *text == '/';
-    return open;
-}
-
-static const char *take_event(struct fields *fields)
-{
-    const char *separator = fields->reader->separator;
-    const char *name = field(fields, fields->next++);
-    while (fields->next < fields->all.count) {
-        const char *next = field(fields, fields->next);
-        bool modifier = strchr(":.-_", *separator) && isalpha((unsigned char)*next);
-        if (!has_open_slash(name) && !modifier)
-            break;
+    struct ws_capture_reader *reader = fields->reader;
+    const char *separator = reader->separator;
+    struct ws_token *name = take(fields);
+    while (fields->next < fields->count &&
+           (ws_token_is(name, WS_OPEN_SLASH) ||
+            (fields->splits_names && ws_is_letter(*peek(fields, 0)->text)))) {
+        struct ws_token *const both[] = {name, take(fields)};
         /* A spreadsheet splits an event's terms at commas, and joins them with its separator. */
-        name = ws_format(fields->reader->scratch, "%s%s%s", name,
-                         strchr(";\t", *separator) ? "," : separator, next);
-        fields->next++;
+        name = ws_join_tokens(reader->tokenizer, both, WS_LENGTH(both),
+                              strchr(";\t", *separator) ? "," : separator);
     }
-    const char *pmu = strstr(name, " [");
-    if (pmu && ws_ends_with(name, "]"))
-        return ws_format(fields->reader->scratch, "%.*s/%.*s/", (int)strlen(pmu) - 3, pmu + 2,
-                         (int)(pmu - name), name);
+    const char *pmu = ws_token_is(name, WS_HAS_SPACE) ? strstr(name->text, " [") : NULL;
+    if (pmu && ws_ends_with(name->text, "]"))
+        return ws_token_of(reader->tokenizer,
+                           ws_format(reader->scratch, "%.*s/%.*s/", (int)strlen(pmu) - 3, pmu + 2,
+                                     (int)(pmu - name->text), name->text));
     return name;
 }
 
-static void take_relative_error(struct fields *fields, struct ws_capture_row *row)
+static void take_cgroup(struct fields *fields, struct ws_row_key *key)
 {
-    bool cut = cut_at_comma(fields, fields->next);
-    cut &= ws_ends_with(field(fields, fields->next + 1), "%");
-    const char *last = field(fields, fields->next + cut);
-    if (!ws_ends_with(last, "%") || strlen(last) < 2)
+    const struct ws_token *cgroup = peek(fields, 0);
+    if (cgroup->length && !ws_token_is(cgroup, ANY_COUNT) && !ends_in_percent(cgroup) &&
+        ws_is_digit(*peek(fields, 1)->text)) {
+        fields->scope = ws_narrow_scope(fields->reader, fields->scope, take(fields));
+        key->scope = ws_name_of(fields->reader, fields->scope);
+    } else if (!cgroup->length && ws_token_is(peek(fields, 1), ANY_COUNT) &&
+               ws_is_digit(*peek(fields, 2)->text)) {
+        fields->next++;
+    }
+}
+
+static inline void take_relative_error(struct fields *fields, struct ws_capture_row *row)
+{
+    const bool cut = ends_in_percent(peek(fields, 1)) && cut_at_comma(fields, fields->next);
+    const struct ws_token *last = peek(fields, cut);
+    if (!ends_in_percent(last) || last->length < 2)
         return;
-    const char *text = take_number(fields, cut);
+    const struct ws_token *number = take_number(fields, cut);
     double percent = 0;
-    if (ws_parse_decimal(ws_copy_span(fields->reader->scratch, text, strlen(text) - 1), &percent))
+    if (number->length &&
+        ws_parse_decimal(ws_copy_span(fields->reader->scratch, number->text, number->length - 1),
+                         &percent))
         row->counter.relative_error = ws_relative_error(percent);
 }
 
 static void take_times(struct fields *fields, struct ws_capture_row *row)
 {
-    double percent = 0;
-    const char *time = field(fields, fields->next);
-    if (!(is_rounded(time) || ws_parse_count(time, &row->running_ns, NULL)) ||
-        !ws_parse_decimal(field(fields, fields->next + 1), &percent)) {
-        row->running_ns = NAN;
+    const struct ws_token *time = peek(fields, 0);
+    if ((isnan(time->number.count) && !ws_token_is(time, WS_ROUNDED_COUNT)) ||
+        !ws_token_is(peek(fields, 1), WS_DECIMAL))
         return;
-    }
-    fields->next++;
-    bool cut = cut_at_comma(fields, fields->next) && strlen(field(fields, fields->next + 1)) == 2;
-    ws_parse_decimal(take_number(fields, cut), &row->running_percent);
+    row->running_ns = take(fields)->number.count;
+    const bool cut = peek(fields, 1)->length == 2 && cut_at_comma(fields, fields->next);
+    row->running_percent = take_number(fields, cut)->number.decimal;
 }
 
 static void read_metric(struct fields *fields, struct ws_row_key key)
 {
-    for (size_t at = fields->next; at < fields->all.count; at++) {
-        const char *text = field(fields, at);
-        if (ws_is_metric_group(text))
-            ws_capture_start_metric_group(fields->reader, text);
-        if (at == fields->next || !ws_capture_names_figure(fields->reader, key, text))
+    for (size_t at = fields->next; at < fields->count; at++) {
+        struct ws_token *label = fields->at[at];
+        if (!label->length || !ws_token_is(label, WS_WORD))
             continue;
-        bool cut = at >= fields->next + 2 && cut_at_comma(fields, at - 2);
-        struct fields number = {.reader = fields->reader, .all = fields->all, .next = at - 1 - cut};
-        double value = 0;
-        if (ws_parse_decimal(take_number(&number, cut), &value))
-            ws_capture_add_reported(fields->reader, key, text, value);
+        if (ws_token_is(label, WS_METRIC_GROUP))
+            ws_capture_start_metric_group(fields->reader, label->text);
+        if (at == fields->next || !ws_capture_names_figure(fields->reader, key, label))
+            continue;
+        const bool cut = at >= fields->next + 2 && cut_at_comma(fields, at - 2);
+        const struct ws_token *number = number_at(fields, at - 1 - cut, cut);
+        if (ws_token_is(number, WS_DECIMAL))
+            ws_capture_add_reported(fields->reader, key, label, number->number.decimal);
     }
 }
 
@@ -197,105 +254,103 @@ static void read_metric(struct fields *fields, struct ws_row_key key)
 static bool read_columns(struct fields *fields)
 {
     struct ws_capture_reader *reader = fields->reader;
-    size_t nodes = 0;
-    size_t first = fields->all.count;
-    for (size_t at = fields->all.count; at-- > 0;) {
-        if (isdigit((unsigned char)*field(fields, at)))
+    for (size_t at = 0; at < fields->count; at++) {
+        if (ws_is_digit(*fields->at[at]->text))
             return false;
-        bool node = ws_capture_node(reader, field(fields, at)) != NULL;
+    }
+    size_t nodes = 0;
+    size_t first = fields->count;
+    for (size_t at = fields->count; at-- > 0;) {
+        bool node = ws_capture_node(reader, fields->at[at]) != NULL;
         nodes += node;
-        if (node || (nodes && strpbrk(field(fields, at), "%_")))
+        if (node || (nodes && strpbrk(fields->at[at]->text, "%_")))
             first = at;
     }
     if (nodes < 3)
         return false;
     reader->columns.count = 0;
     reader->columns_have_key = first > 0;
-    for (size_t at = first; at < fields->all.count; at++)
-        WS_PUSH(reader->arena, reader->columns, ws_capture_node(reader, field(fields, at)));
+    for (size_t at = first; at < fields->count; at++)
+        WS_PUSH(reader->arena, reader->columns, ws_capture_node(reader, fields->at[at]));
     return true;
 }
 
 static struct ws_error *read_table_row(struct fields *fields)
 {
     size_t columns = fields->reader->columns.count;
-    const char *last = field(fields, fields->all.count - 1);
+    const char *last = field(fields, fields->count - 1)->text;
     double value = 0;
     if (!ws_parse_decimal(ws_copy_span(fields->reader->scratch, last, strcspn(last, "%")), &value))
         return NULL;
     struct ws_row_key key = {.time = NAN};
-    if (fields->all.count > columns || (fields->reader->columns_have_key && fields->empty > 1))
+    if (fields->count > columns || (fields->reader->columns_have_key && fields->empty > 1))
         key = take_key(fields);
     /* perf leaves a figure empty if it could not compute it, and ends each with a separator. */
-    for (size_t i = 1; i < fields->empty && fields->all.count < fields->next + columns; i++)
-        WS_PUSH(fields->reader->scratch, fields->all, "");
-    size_t left = fields->next < fields->all.count ? fields->all.count - fields->next : 0;
-    return ws_capture_add_table_row(fields->reader, key, fields->all.at + fields->next, left);
+    for (size_t i = 1; i < fields->empty && fields->count < fields->next + columns; i++)
+        fields->count++;
+    size_t left = fields->next < fields->count ? fields->count - fields->next : 0;
+    return ws_capture_add_table_row(fields->reader, key, fields->at + fields->next, left);
 }
 
 /* Fails if an unparsed line has a known event and its times, since its count must be damaged. */
 static struct ws_error *check_for_damage(const struct fields *fields)
 {
-    for (size_t at = 1; at < fields->all.count && at < MAX_EVENT_FIELD; at++) {
-        const size_t times = at + 1 + ws_ends_with(field(fields, at + 1), "%");
-        double percent = 0;
-        if (is_count(field(fields, times)) && ws_parse_decimal(field(fields, times + 1), &percent))
-            WS_TRY(ws_check_uncounted_event(fields->reader, field(fields, at)));
+    for (size_t at = 1; at < fields->count && at < MAX_EVENT_FIELD; at++) {
+        if (!ws_token_is(fields->at[at], WS_EVENT))
+            continue;
+        const size_t times = at + 1 + ends_in_percent(field(fields, at + 1));
+        if (ws_token_is(field(fields, times), ANY_COUNT) &&
+            ws_token_is(field(fields, times + 1), WS_DECIMAL))
+            WS_TRY(ws_check_uncounted_event(fields->reader, fields->at[at]));
     }
     return NULL;
 }
 
-static struct ws_error *read_row(struct fields *fields, struct ws_capture_row row)
+static struct ws_error *read_row(struct fields *fields, struct ws_row_key key)
 {
     struct ws_capture_reader *reader = fields->reader;
-    const char *count = take_number(fields, cut_at_comma(fields, fields->next));
-    const char *unit = field(fields, fields->next);
-    if (!*unit || ws_is_unit(unit) ||
-        (!ws_looks_like_event(unit) && ws_looks_like_event(field(fields, fields->next + 1)) &&
-         !strchr(":.-_", *reader->separator))) {
-        row.counter.unit = *unit ? unit : NULL;
-        row.has_unit_field = true;
-        fields->next++;
-    }
-    row.counter.name = take_event(fields);
-    const char *cgroup = field(fields, fields->next);
-    if (*cgroup && !is_count(cgroup) && !ws_ends_with(cgroup, "%") &&
-        isdigit((unsigned char)*field(fields, fields->next + 1)))
-        ws_key_narrow(reader->scratch, &row.key, field(fields, fields->next++));
-    else if (!*cgroup && is_count(field(fields, fields->next + 1)) &&
-             isdigit((unsigned char)*field(fields, fields->next + 2)))
-        fields->next++;
+    struct ws_capture_row row = ws_row_at(key);
+    const struct ws_token *count = take_number(fields, cut_at_comma(fields, fields->next));
+    const struct ws_token *unit = peek(fields, 0);
+    row.has_unit_field = !unit->length || ws_token_is(unit, WS_UNIT) ||
+                         (!ws_token_is(unit, WS_EVENT) && ws_token_is(peek(fields, 1), WS_EVENT) &&
+                          !fields->splits_names);
+    unit = row.has_unit_field ? take(fields) : fields->none;
+    row.counter.unit = ws_name_of(reader, unit);
+    struct ws_token *name = take_event(fields);
+    take_cgroup(fields, &row.key);
     take_relative_error(fields, &row);
     take_times(fields, &row);
     take_relative_error(fields, &row);
     bool laid_out = !isnan(row.running_percent);
-    bool event = ws_looks_like_event(row.counter.name);
-    bool ends = fields->next >= fields->all.count;
-    if (!isalpha((unsigned char)*row.counter.name) || strchr(row.counter.name, ' ') ||
-        has_open_slash(row.counter.name) || !(laid_out || (event && ends)) ||
-        !(is_count(count) || (event && laid_out)))
+    bool event = ws_token_is(name, WS_EVENT);
+    bool ends = fields->next >= fields->count;
+    if (!ws_is_letter(*name->text) || ws_token_is(name, WS_HAS_SPACE | WS_OPEN_SLASH) ||
+        !(laid_out || (event && ends)) || !(ws_token_is(count, ANY_COUNT) || (event && laid_out)))
         return check_for_damage(fields);
-    WS_TRY(ws_capture_check_unit(reader, &row));
-    WS_TRY(ws_row_set_count(&row, count));
+    WS_TRY(ws_capture_check_unit(reader, fields->scope, unit, name));
+    WS_TRY(ws_row_set_count(&row, name, count));
     row.has_metric = !ends;
-    ws_capture_add_row(reader, row, laid_out && (event || row.running_percent == 100));
+    ws_capture_add_row(reader, &row, name, laid_out && (event || row.running_percent == 100));
     read_metric(fields, row.key);
     return NULL;
 }
 
-struct ws_error *ws_read_csv_line(struct ws_capture_reader *reader, char *line)
+struct ws_error *ws_read_csv_line(struct ws_capture_reader *reader, const char *line, size_t length)
 {
-    reader->passed_over = !strstr(line, reader->separator);
-    if (reader->passed_over)
-        return NULL;
-    struct fields fields = split_fields(reader, line);
-    if (!fields.all.count || ws_strcaseeq(field(&fields, 0), "summary") || read_columns(&fields))
+    char *copy = ws_start_line(reader->tokenizer, reader->scratch, line, length);
+    if (!copy)
+        return &ws_enomem;
+    struct fields fields = split_fields(reader, copy);
+    reader->passed_over = fields.count + fields.empty < 2 && !strstr(line, reader->separator);
+    if (reader->passed_over || !fields.count ||
+        (!reader->is_timed && ws_strcaseeq(fields.at[0]->text, "summary")) || read_columns(&fields))
         return NULL;
     if (reader->columns.count)
         return read_table_row(&fields);
-    struct ws_capture_row row = ws_row_at(take_key(&fields));
-    if (*field(&fields, fields.next))
-        return read_row(&fields, row);
-    read_metric(&fields, row.key);
+    const struct ws_row_key key = take_key(&fields);
+    if (peek(&fields, 0)->length)
+        return read_row(&fields, key);
+    read_metric(&fields, key);
     return check_for_damage(&fields);
 }

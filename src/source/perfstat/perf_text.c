@@ -1,7 +1,6 @@
 /* Parses the default, human-readable layout of `perf stat`. */
 #include "base/text.h"
 #include "source/perfstat/capture.h"
-#include "source/perfstat/numbers.h"
 #include "source/perfstat/trailer.h"
 
 #include <ctype.h>
@@ -15,27 +14,57 @@ enum {
     MAX_WORDS_OF_NAME = 8,
 };
 
-/* What suggests that a line is one of perf's rows. */
-struct row_signs {
-    /* It has a metric, a running percentage, a time or a number of CPUs. */
-    bool laid_out;
-    bool aligned;
-};
-
 /* A line's words, of which those from `next` on are still unparsed. */
 struct words {
-    ws_strings all;
+    struct ws_capture_reader *reader;
+    const char *line;
+    struct ws_token **at;
+    size_t count;
     size_t next;
+    struct ws_token *none;
+    /* The parts of a row that have been taken; `none` where it lacks one. */
+    struct ws_token *scope;
+    struct ws_token *unit;
+    struct ws_token *event;
 };
 
-static const char *peek(const struct words *words, size_t ahead)
+/* Splits the line's copy, which it changes. */
+static struct words split_words(struct ws_capture_reader *reader, const char *line, char *copy)
 {
-    return words->next + ahead < words->all.count ? words->all.at[words->next + ahead] : "";
+    struct ws_tokenizer *tokenizer = reader->tokenizer;
+    for (bool more = true; more;) {
+        copy += ws_blanks_at(copy);
+        const size_t length = ws_length_until(copy, ' ', '\t');
+        more = copy[length];
+        if (length)
+            ws_add_token(tokenizer, copy, length);
+        copy += length + 1;
+    }
+    struct ws_token *none = &tokenizer->empty;
+    return (struct words){.reader = reader,
+                          .line = line,
+                          .at = tokenizer->tokens.at,
+                          .count = tokenizer->tokens.count,
+                          .none = none,
+                          .scope = none,
+                          .unit = none,
+                          .event = none};
+}
+
+static struct ws_token *peek(const struct words *words, size_t ahead)
+{
+    return words->next + ahead < words->count ? words->at[words->next + ahead] : words->none;
 }
 
 static size_t words_left(const struct words *words)
 {
-    return words->all.count - words->next;
+    return words->count - words->next;
+}
+
+static struct ws_token *take_joined(struct words *words, size_t count)
+{
+    words->next += count;
+    return ws_join_tokens(words->reader->tokenizer, words->at + words->next - count, count, " ");
 }
 
 static bool read_header(struct ws_capture_reader *reader, const char *line)
@@ -62,19 +91,20 @@ static bool read_header(struct ws_capture_reader *reader, const char *line)
 static bool read_footer(struct ws_capture_reader *reader, const struct words *words,
                         struct ws_trailer trailer)
 {
-    size_t at = ws_streq(peek(words, 1), "+-") ? 3 : 1;
+    size_t at = ws_streq(peek(words, 1)->text, "+-") ? 3 : 1;
     double seconds = 0;
-    if (!ws_strcaseeq(peek(words, at), "seconds") || !ws_parse_decimal(peek(words, 0), &seconds))
+    if (!ws_strcaseeq(peek(words, at)->text, "seconds") ||
+        !ws_parse_decimal(peek(words, 0)->text, &seconds))
         return false;
     struct ws_capture *capture = ws_capture_current(reader);
-    const char *what = peek(words, at + 1);
+    const char *what = peek(words, at + 1)->text;
     if (!capture || !(seconds >= 0))
         return true;
-    if (ws_strcaseeq(what, "time") && ws_strcaseeq(peek(words, at + 2), "elapsed") &&
+    if (ws_strcaseeq(what, "time") && ws_strcaseeq(peek(words, at + 2)->text, "elapsed") &&
         !reader->finished) {
         capture->elapsed = seconds;
         /* An old perf gives the error only as a percentage. */
-        if (at == 1 || !ws_parse_decimal(peek(words, 2), &capture->elapsed_error))
+        if (at == 1 || !ws_parse_decimal(peek(words, 2)->text, &capture->elapsed_error))
             capture->elapsed_error = seconds * ws_relative_error(trailer.relative_error);
         capture->certain |= capture->rows.count > 0;
         reader->finished = true;
@@ -88,67 +118,63 @@ static bool read_footer(struct ws_capture_reader *reader, const struct words *wo
     return true;
 }
 
-static bool all_digits(const char *text, size_t length)
+static bool is_timestamp(const struct ws_token *word)
 {
-    return length && strspn(text, "0123456789") >= length;
-}
-
-static bool is_timestamp(const char *word)
-{
-    size_t whole = strcspn(word, ".,");
-    return all_digits(word, whole) && strlen(word + whole) == 10 && all_digits(word + whole + 1, 9);
+    return (word->traits & (WS_WORD | WS_DECIMAL)) == WS_DECIMAL && word->number.marks == 1 &&
+           word->number.last_digits == 9;
 }
 
 /* Whether a count and its event come before the word at `ahead`, which makes that word a cgroup. */
 static bool follows_event(const struct words *words, size_t ahead)
 {
     for (size_t i = 0; i + 1 < ahead; i++) {
-        if (ws_is_count(peek(words, i)) &&
-            (ws_is_unit(peek(words, i + 1)) || ws_looks_like_event(peek(words, i + 1))))
+        if (ws_token_is(peek(words, i), WS_COUNT) &&
+            ws_token_is(peek(words, i + 1), WS_UNIT | WS_EVENT))
             return true;
     }
     return false;
 }
 
 /* An event such as topdown-retiring is no heading, and follows its count. */
-static bool starts_count_or_heading(const char *word)
+static bool starts_count_or_heading(const struct ws_token *word)
 {
-    return isdigit((unsigned char)*word) || *word == '<' ||
-           (ws_is_metric_group(word) && !strpbrk(word, "-._"));
+    return ws_is_digit(*word->text) || *word->text == '<' ||
+           (ws_token_is(word, WS_METRIC_GROUP) && !strpbrk(word->text, "-._"));
 }
 
 /* A thread's name may have spaces, so its end is found from the number that follows it. */
-static struct ws_row_key take_key(struct ws_capture_reader *reader, struct words *words)
+static struct ws_row_key take_key(struct words *words)
 {
-    struct ws_row_key key = {.time = NAN};
-    if (is_timestamp(peek(words, 0)))
-        ws_parse_decimal(words->all.at[words->next++], &key.time);
+    const double time =
+        is_timestamp(peek(words, 0)) ? words->at[words->next++]->number.decimal : NAN;
     for (size_t length = 1; length <= MAX_WORDS_OF_NAME && length <= words_left(words); length++) {
-        enum ws_scope_kind kind = ws_scope_kind(peek(words, length - 1));
-        const char *next = peek(words, length);
-        if (kind == WS_NOT_A_SCOPE || (*next && !starts_count_or_heading(next)) ||
-            (!*next && follows_event(words, length - 1)))
+        const struct ws_token *last = peek(words, length - 1);
+        const struct ws_token *next = peek(words, length);
+        if (!ws_token_is(last, WS_SCOPE) ||
+            (next->length ? !starts_count_or_heading(next) : follows_event(words, length - 1)))
             continue;
-        ws_strings name = {.at = words->all.at + words->next, .count = length};
-        key.scope = ws_strings_join(reader->scratch, &name, " ", " ");
+        words->scope = take_joined(words, length);
         /* An event with percore=1 has the core's name, but no number of CPUs. */
-        const char *after = peek(words, length + 1);
-        words->next += length + (kind == WS_SCOPE_WITH_CPU_COUNT &&
-                                 (starts_count_or_heading(after) || (*next && !*after)));
+        const struct ws_token *after = peek(words, 1);
+        words->next += ws_token_is(last, WS_SCOPE_OF_CPUS) &&
+                       (starts_count_or_heading(after) || (next->length && !after->length));
         break;
     }
-    return key;
+    return (struct ws_row_key){.time = time, .scope = ws_name_of(words->reader, words->scope)};
+}
+
+static bool is_digit_group(const char *word)
+{
+    return ws_is_digit(*word) && strchr(".,", word[strspn(word, "0123456789")]);
 }
 
 /* Some locales group digits with spaces. */
-static const char *take_count(struct ws_capture_reader *reader, struct words *words)
+static const struct ws_token *take_count(struct words *words)
 {
-    ws_strings groups = {.at = words->all.at + words->next, .count = 1};
-    while (isdigit((unsigned char)*peek(words, 0)) &&
-           all_digits(peek(words, groups.count), strcspn(peek(words, groups.count), ".,")))
-        groups.count++;
-    words->next += groups.count;
-    return ws_strings_join(reader->scratch, &groups, " ", " ");
+    size_t groups = 1;
+    while (ws_is_digit(*peek(words, 0)->text) && is_digit_group(peek(words, groups)->text))
+        groups++;
+    return take_joined(words, groups);
 }
 
 /* A cgroup's name begins with a letter, a digit or a slash; an arrow or a bracket does not. */
@@ -159,66 +185,82 @@ static bool starts_remark(const char *word)
 }
 
 /* Whether the first count is padded on its right, as in perf's columns and not in a sentence. */
-static bool is_aligned(const char *fields)
+static bool is_aligned(const char *line)
 {
-    const char *count = fields + strspn(fields, " \t");
+    const char *count = line + strspn(line, " \t");
     const char *end = count + strcspn(count, " \t");
     return ws_skip_prefix(end, "  ") || ws_skip_prefix_nocase(end, " msec ");
 }
 
-/* Takes the unit, the event and any cgroup. Returns false if the words are not a row. */
-static bool take_event(struct ws_capture_reader *reader, struct words *words, bool aligned,
-                       struct ws_capture_row *row)
+/* Reads what follows the event's name, and returns false if that shows that it is no row. */
+static bool take_after_event(struct words *words)
 {
-    if (words_left(words) > 1 &&
-        (ws_is_unit(peek(words, 0)) ||
-         (!ws_looks_like_event(peek(words, 0)) && !strchr(peek(words, 0), ':') &&
-          ws_looks_like_event(peek(words, 1)))))
-        row->counter.unit = words->all.at[words->next++];
-    row->counter.name = peek(words, 0);
-    if (!isalpha((unsigned char)*row->counter.name))
-        return false;
-    words->next++;
-    const char *after = peek(words, 0);
+    struct ws_capture_reader *reader = words->reader;
+    const char *after = peek(words, 0)->text;
     if (ws_strcaseeq(after, "(msec)")) {
-        row->counter.unit = "msec";
+        words->unit = ws_token_of(reader->tokenizer, "msec");
         words->next++;
     } else if (*after == '[' && ws_ends_with(after, "]")) {
-        row->counter.name = ws_format(reader->scratch, "%.*s/%s/", (int)strlen(after) - 2,
-                                      after + 1, row->counter.name);
+        words->event = ws_token_of(reader->tokenizer,
+                                   ws_format(reader->scratch, "%.*s/%s/", (int)strlen(after) - 2,
+                                             after + 1, words->event->text));
         words->next++;
     }
     size_t plain = 0;
-    while (plain < words_left(words) && !starts_remark(peek(words, plain)))
+    while (plain < words_left(words) && !starts_remark(peek(words, plain)->text))
         plain++;
     /*
      * One word more is a cgroup, unless the count is missing: then the number of CPUs was taken for
      * the count, and this word is the event.
      */
-    const bool lacks_count = plain == 1 && ws_key_has_cpu_count(row->key) &&
-                             ws_capture_knows_event(reader, peek(words, 0));
-    if (plain == 1 && !lacks_count && ws_looks_like_event(row->counter.name)) {
-        ws_key_narrow(reader->scratch, &row->key, words->all.at[words->next++]);
+    const bool lacks_count = plain == 1 && ws_token_is(words->scope, WS_SCOPE_OF_CPUS) &&
+                             ws_is_known_event(reader, peek(words, 0));
+    const bool event = ws_token_is(words->event, WS_EVENT);
+    if (plain == 1 && !lacks_count && event) {
+        words->scope = ws_narrow_scope(reader, words->scope, words->at[words->next++]);
         return true;
     }
     if (!words_left(words))
         return true;
     /* Other words are the author's remark, unless the line is a sentence or has more counts. */
-    return !lacks_count && !isdigit((unsigned char)*peek(words, 0)) && (aligned || !plain) &&
-           ws_looks_like_event(row->counter.name) &&
-           (aligned || ws_capture_knows_event(reader, row->counter.name));
+    const bool aligned = is_aligned(words->line);
+    return !lacks_count && !ws_is_digit(*peek(words, 0)->text) && (aligned || !plain) && event &&
+           (aligned || ws_is_known_event(reader, words->event));
 }
 
-static void read_metrics(struct ws_capture_reader *reader, struct ws_row_key key,
-                         const char *comments)
+/* Takes the unit, the event and any cgroup. Returns false if the words are not a row. */
+static bool take_event(struct words *words)
 {
-    ws_strings metrics = ws_strings_split(reader->scratch, comments, "#");
-    WS_EACH (metric, metrics) {
-        const char *start = *metric + strspn(*metric, " \t");
-        size_t length = strcspn(start, " \t%");
-        double value = 0;
-        if (ws_parse_decimal(ws_copy_span(reader->scratch, start, length), &value))
-            ws_capture_add_reported(reader, key, start + length, value);
+    const struct ws_token *first = peek(words, 0);
+    if (words_left(words) > 1 && (ws_token_is(first, WS_UNIT) ||
+                                  (!ws_token_is(first, WS_EVENT) && !strchr(first->text, ':') &&
+                                   ws_token_is(peek(words, 1), WS_EVENT))))
+        words->unit = words->at[words->next++];
+    words->event = peek(words, 0);
+    if (!ws_is_letter(*words->event->text))
+        return false;
+    words->next++;
+    return !words_left(words) || take_after_event(words);
+}
+
+/* `metrics` is the padded text behind the first '#'. */
+static void read_metrics(struct ws_capture_reader *reader, struct ws_row_key key, char *metrics)
+{
+    for (bool more = *metrics; more;) {
+        char *start = metrics + ws_blanks_at(metrics);
+        char *label = start;
+        while (*label && *label != ' ' && *label != '\t' && *label != '%' && *label != '#')
+            label++;
+        const size_t length = ws_length_until(label, '#', '#');
+        more = label[length];
+        metrics = label + length + 1;
+        if (label == start)
+            continue;
+        struct ws_token *name = ws_word_at(reader->tokenizer, label, length);
+        const struct ws_token *value =
+            ws_token_at(reader->tokenizer, start, (size_t)(label - start));
+        if (ws_token_is(value, WS_DECIMAL))
+            ws_capture_add_reported(reader, key, name, value->number.decimal);
     }
 }
 
@@ -238,14 +280,16 @@ static bool read_columns(struct ws_capture_reader *reader, struct words words)
     ws_strings columns = {0};
     size_t nodes = 0;
     for (; words_left(&words); words.next++) {
-        const char *word = peek(&words, 0);
+        const char *word = peek(&words, 0)->text;
         if (isdigit((unsigned char)*word))
             return false;
-        const char *pair = ws_format(reader->scratch, "%s %s", word, peek(&words, 1));
-        const char *node = words_left(&words) > 1 ? ws_capture_node(reader, pair) : NULL;
+        const char *node = NULL;
+        if (words_left(&words) > 1)
+            node = ws_capture_node(
+                reader, ws_join_tokens(reader->tokenizer, words.at + words.next, 2, " "));
         words.next += node != NULL;
         if (!node)
-            node = ws_capture_node(reader, word);
+            node = ws_capture_node(reader, peek(&words, 0));
         bool column = true;
         for (size_t i = 0; !node && i < WS_LENGTH(not_columns); i++)
             column &= !ws_strcaseeq(word, not_columns[i]);
@@ -266,32 +310,37 @@ static bool only_numbers(struct ws_capture_reader *reader, const struct words *w
     bool numbers = words_left(words) > 1;
     for (size_t i = 0; numbers && i < words_left(words); i++) {
         double value = 0;
-        const char *word = peek(words, i);
+        const char *word = peek(words, i)->text;
         numbers = ws_parse_decimal(ws_copy_span(reader->scratch, word, strcspn(word, "%")), &value);
     }
     return numbers;
 }
 
-static struct ws_error *read_row(struct ws_capture_reader *reader, struct words *words,
-                                 struct ws_capture_row row, struct row_signs signs, bool *taken)
+/* `laid_out` says that it has a metric, a running percentage, a time or a number of CPUs. */
+static struct ws_error *read_row(struct words *words, struct ws_capture_row *row, bool laid_out,
+                                 bool *taken)
 {
-    const char *count = take_count(reader, words);
-    if (!take_event(reader, words, signs.aligned, &row) ||
-        ws_ends_with_nocase(row.counter.name, "/sec") ||
-        (row.counter.unit && *row.counter.unit == '%'))
+    struct ws_capture_reader *reader = words->reader;
+    const struct ws_token *count = take_count(words);
+    if (!take_event(words) || ws_token_is(words->event, WS_RATE) || *words->unit->text == '%')
         return NULL;
-    const bool event = ws_looks_like_event(row.counter.name);
-    const bool expected = reader->in_block || signs.laid_out;
-    const bool damaged = event && expected && strpbrk(count, "0123456789");
+    const bool event = ws_token_is(words->event, WS_EVENT);
+    const bool expected = reader->in_block || laid_out;
     /* A block that lost its footer runs on into the text below, where "3 apples" is no row. */
-    const bool plain_words = !event && !signs.laid_out && !signs.aligned && !row.key.scope &&
-                             reader->gap && !strpbrk(row.counter.name, ":-");
-    if (!(ws_is_count(count) || damaged) || !(event || expected) || plain_words)
+    const bool plain_words = !event && !laid_out && !is_aligned(words->line) &&
+                             !words->scope->length && reader->gap &&
+                             !strpbrk(words->event->text, ":-");
+    /* Digits in the place of a count are a damaged one. */
+    if (!(ws_token_is(count, WS_COUNT) ||
+          (event && expected && strpbrk(count->text, "0123456789"))) ||
+        !(event || expected) || plain_words)
         return NULL;
     if (expected)
-        WS_TRY(ws_capture_check_unit(reader, &row));
-    WS_TRY(ws_row_set_count(&row, count));
-    ws_capture_add_row(reader, row, event && signs.laid_out);
+        WS_TRY(ws_capture_check_unit(reader, words->scope, words->unit, words->event));
+    row->key.scope = ws_name_of(reader, words->scope);
+    row->counter.unit = ws_name_of(reader, words->unit);
+    WS_TRY(ws_row_set_count(row, words->event, count));
+    ws_capture_add_row(reader, row, words->event, event && laid_out);
     *taken = true;
     return NULL;
 }
@@ -304,30 +353,29 @@ static bool is_plain_word(const char *word)
 }
 
 /* Whether the words may be a row that has lost its count, and are not a sentence or a command. */
-static bool may_be_damaged_row(const ws_strings *words)
+static bool may_be_damaged_row(const struct words *words)
 {
-    return words->count <= 5 && !ws_strcaseeq(words->at[0], "perf") &&
-           !(words->count > 2 && is_plain_word(words->at[0]) && is_plain_word(words->at[1]) &&
-             !ws_is_unit(words->at[1]));
+    return words->count <= 5 && !ws_strcaseeq(words->at[0]->text, "perf") &&
+           !(words->count > 2 && is_plain_word(words->at[0]->text) &&
+             is_plain_word(words->at[1]->text) && !ws_token_is(words->at[1], WS_UNIT));
 }
 
 /* Reads a line that has words in front of its metrics, and is no heading. */
-static struct ws_error *read_row_or_text(struct ws_capture_reader *reader, struct words *words,
-                                         struct ws_capture_row row, const char *fields, bool *taken)
+static struct ws_error *read_row_or_text(struct words *words, struct ws_capture_row *row,
+                                         bool *taken)
 {
-    const struct row_signs signs = {
-        .laid_out = row.has_metric || !isnan(row.running_percent) || !isnan(row.key.time) ||
-                    ws_key_has_cpu_count(row.key),
-        .aligned = is_aligned(fields),
-    };
-    struct ws_error *error = read_row(reader, words, row, signs, taken);
-    if (!error && !*taken && may_be_damaged_row(&words->all) &&
-        (reader->in_block || (signs.laid_out && !reader->finished)))
-        error = ws_check_uncounted_event(reader, words->all.at[words->all.count - 1]);
-    /* Before the last header or after a footer, a bad line may be the program's. */
-    if (error &&
-        (reader->in_block || !isnan(row.key.time) ||
-         (reader->position >= reader->last_header && (signs.laid_out || !reader->finished))))
+    struct ws_capture_reader *reader = words->reader;
+    const bool laid_out = row->has_metric || !isnan(row->running_percent) ||
+                          !isnan(row->key.time) || ws_token_is(words->scope, WS_SCOPE_OF_CPUS);
+    struct ws_error *error = read_row(words, row, laid_out, taken);
+    if (!error && !*taken && may_be_damaged_row(words) &&
+        (reader->in_block || (laid_out && !reader->finished)))
+        error = ws_check_uncounted_event(reader, words->at[words->count - 1]);
+    if (!error || reader->in_block || !isnan(row->key.time))
+        return error;
+    /* Before a header or after a footer, a bad line may be the program's. */
+    reader->error_is_doubtful = laid_out || !reader->finished;
+    if (reader->error_is_doubtful)
         return error;
     ws_error_destroy(error);
     return NULL;
@@ -344,7 +392,9 @@ static struct ws_capture_row *open_row(struct ws_capture_reader *reader)
 static bool is_in_thread_name(const char *sign)
 {
     for (size_t i = 1; i <= MAX_NAME_LENGTH && sign[i]; i++) {
-        const char *end = sign + i + 1 + (sign[i] == '-' ? strspn(sign + i + 1, "0123456789") : 0);
+        if (sign[i] != '-')
+            continue;
+        const char *end = sign + i + 1 + strspn(sign + i + 1, "0123456789");
         const char next = end[strspn(end, " \t")];
         if (end > sign + i + 1 && isblank((unsigned char)*end) &&
             (isdigit((unsigned char)next) || next == '<'))
@@ -354,31 +404,42 @@ static bool is_in_thread_name(const char *sign)
 }
 
 /* Finds the '#' that starts the metrics. A thread's name, as "GC Thread#0", may have one too. */
-static const char *find_comments(const char *line)
+static char *find_comments(char *line)
 {
-    const char *at = line + strcspn(line, "#");
+    char *at = strchrnul(line, '#');
     while (*at && at[1] && (!isspace((unsigned char)at[1]) || is_in_thread_name(at)))
-        at += 1 + strcspn(at + 1, "#");
+        at = strchrnul(at + 1, '#');
     return at;
 }
 
-struct ws_error *ws_read_text_line(struct ws_capture_reader *reader, char *line)
+/* Reads a header, a footer or the titles of a table, and returns false for any other line. */
+static bool read_frame(struct ws_capture_reader *reader, const char *line, size_t length)
 {
-    if (read_header(reader, line))
+    char *copy = ws_start_line(reader->tokenizer, reader->scratch, line, length);
+    if (!copy || read_header(reader, line))
+        return true;
+    const struct ws_trailer trailer = ws_cut_trailer(copy);
+    const struct words words = split_words(reader, line, copy);
+    return read_footer(reader, &words, trailer) || read_columns(reader, words);
+}
+
+struct ws_error *ws_read_text_line(struct ws_capture_reader *reader, const char *line,
+                                   size_t length)
+{
+    if (!reader->is_timed && read_frame(reader, line, length))
         return NULL;
-    struct ws_trailer trailer = ws_cut_trailer(line);
-    struct words words = {.all = ws_strings_split(reader->scratch, line, " \t")};
-    if (read_footer(reader, &words, trailer) || read_columns(reader, words))
-        return NULL;
-    const char *comments = find_comments(line);
-    const char *fields = ws_copy_span(reader->scratch, line, (size_t)(comments - line));
-    words = (struct words){.all = ws_strings_split(reader->scratch, fields, " \t")};
-    struct ws_capture_row row = ws_row_at(take_key(reader, &words));
+    char *copy = ws_start_line(reader->tokenizer, reader->scratch, line, length);
+    if (!copy)
+        return &ws_enomem;
+    const struct ws_trailer trailer = ws_cut_trailer(copy);
+    char *comments = find_comments(copy);
+    const bool has_comments = *comments;
+    *comments = '\0';
+    char *metrics = comments + has_comments;
+    struct words words = split_words(reader, line, copy);
+    const struct ws_row_key key = take_key(&words);
     if (reader->columns.count && only_numbers(reader, &words))
-        return ws_capture_add_table_row(reader, row.key, words.all.at + words.next,
-                                        words_left(&words));
-    apply_trailer(&row, trailer);
-    row.has_metric = *comments != '\0';
+        return ws_capture_add_table_row(reader, key, words.at + words.next, words_left(&words));
     struct ws_capture_row *above = open_row(reader);
     bool taken = false;
     if (words_left(&words) == 0) {
@@ -387,19 +448,22 @@ struct ws_error *ws_read_text_line(struct ws_capture_reader *reader, char *line)
             apply_trailer(above, trailer);
         taken = reader->in_block || !reader->finished;
         /* A heading in Markdown or a shell comment has words where a metric has its value. */
-        reader->passed_over =
-            *comments && isalpha((unsigned char)comments[strspn(comments, "# \t")]);
-    } else if (ws_is_metric_group(peek(&words, 0))) {
-        ws_capture_start_metric_group(reader, fields);
+        reader->passed_over = ws_is_letter(metrics[strspn(metrics, "# \t")]);
+    } else if (ws_token_is(peek(&words, 0), WS_METRIC_GROUP)) {
+        ws_capture_start_metric_group(
+            reader, ws_copy_span(reader->scratch, line, (size_t)(comments - copy)));
         taken = true;
     } else {
-        WS_TRY(read_row_or_text(reader, &words, row, fields, &taken));
+        struct ws_capture_row row = ws_row_at(key);
+        apply_trailer(&row, trailer);
+        row.has_metric = has_comments;
+        WS_TRY(read_row_or_text(&words, &row, &taken));
         reader->passed_over = !taken;
         if (!taken && reader->in_block && trailer.ends_line && above &&
             isnan(above->running_percent))
             apply_trailer(above, trailer);
     }
     if (taken)
-        read_metrics(reader, row.key, comments);
+        read_metrics(reader, key, metrics);
     return NULL;
 }

@@ -39,7 +39,6 @@ static size_t length_without_remark(const char *label)
 static const struct ws_definition *definition_of(struct ws_capture_reader *reader,
                                                  const char *label)
 {
-    /* Most labels are rates such as "M/sec", and a long capture has one in every row. */
     if (!*label || isdigit((unsigned char)*label) || strchr(label, '/'))
         return NULL;
     ws_strings words = ws_strings_split(reader->scratch, label, " \t");
@@ -55,10 +54,33 @@ static const struct ws_definition *definition_of(struct ws_capture_reader *reade
                               ws_strings_join(reader->scratch, &kept, "_", "_"));
 }
 
-const char *ws_capture_node(struct ws_capture_reader *reader, const char *label)
+static const char *node_of(struct ws_capture_reader *reader, const char *label)
 {
     const struct ws_definition *node = definition_of(reader, label);
     return node && node->kind == WS_NODE ? node->name : NULL;
+}
+
+static const char *without_remark(struct ws_capture_reader *reader, const char *label)
+{
+    return ws_copy_span(reader->scratch, label, length_without_remark(label));
+}
+
+static void look_up_label(struct ws_capture_reader *reader, struct ws_token *label)
+{
+    const char *plain = without_remark(reader, label->text);
+    label->node = node_of(reader, label->text);
+    label->figure = node_of(reader, plain);
+    label->has_percent_sign = strchr(plain, '%') || strcasestr(plain, "percent");
+    label->has_labels = true;
+}
+
+const char *ws_capture_node(struct ws_capture_reader *reader, struct ws_token *label)
+{
+    if (!ws_token_is(label, WS_WORD))
+        return NULL;
+    if (!label->has_labels)
+        look_up_label(reader, label);
+    return label->node;
 }
 
 static const char *name_of_described(const char *label)
@@ -86,9 +108,9 @@ static bool keeps_ratios(struct ws_row_key key)
 }
 
 bool ws_capture_names_figure(struct ws_capture_reader *reader, struct ws_row_key key,
-                             const char *label)
+                             struct ws_token *label)
 {
-    return ws_capture_node(reader, label) || (keeps_ratios(key) && find_ratio(reader, label));
+    return ws_capture_node(reader, label) || (keeps_ratios(key) && find_ratio(reader, label->text));
 }
 
 static bool has_figures_of(const struct ws_capture_reader *reader, const struct ws_capture *capture,
@@ -165,7 +187,8 @@ static void add_figure(struct ws_capture_reader *reader, struct ws_reported_row 
         reader->figures_since_row = capture->reported.count;
     figure.pmu = reader->pmu;
     figure.rows_above = capture->rows.count;
-    figure.key.scope = ws_copy(reader->arena, figure.key.scope);
+    figure.key.scope = ws_capture_keep(reader, figure.key.scope);
+    reader->values++;
     capture->certain |= !figure.is_ratio;
     WS_PUSH(reader->arena, capture->reported, figure);
 }
@@ -173,7 +196,7 @@ static void add_figure(struct ws_capture_reader *reader, struct ws_reported_row 
 static void add_ratio(struct ws_capture_reader *reader, struct ws_row_key key, const char *label,
                       double value)
 {
-    const char *ratio = keeps_ratios(key) && reader->row_is_open ? find_ratio(reader, label) : NULL;
+    const char *ratio = reader->row_is_open ? find_ratio(reader, label) : NULL;
     if (!ratio || !(value >= 0))
         return;
     /* An older perf prints 0 if it lacks the divisor, and may take it from another core type. */
@@ -185,24 +208,19 @@ static void add_ratio(struct ws_capture_reader *reader, struct ws_row_key key, c
 }
 
 void ws_capture_add_reported(struct ws_capture_reader *reader, struct ws_row_key key,
-                             const char *label, double value)
+                             struct ws_token *label, double value)
 {
-    label = ws_copy_span(reader->scratch, label, length_without_remark(label));
-    const char *node = ws_capture_node(reader, label);
-    if (node)
-        add_figure(reader,
-                   (struct ws_reported_row){.key = key,
-                                            .node = node,
-                                            .value = value,
-                                            .has_percent_sign = strchr(label, '%') ||
-                                                                strcasestr(label, "percent")});
-    else
-        add_ratio(reader, key, label, value);
-}
-
-bool ws_is_metric_group(const char *heading)
-{
-    return ws_skip_prefix_nocase(heading, "Topdown") || ws_skip_prefix_nocase(heading, "Pipeline");
+    if (!ws_token_is(label, WS_WORD))
+        return;
+    if (!label->has_labels)
+        look_up_label(reader, label);
+    if (label->figure)
+        add_figure(reader, (struct ws_reported_row){.key = key,
+                                                    .node = label->figure,
+                                                    .value = value,
+                                                    .has_percent_sign = label->has_percent_sign});
+    else if (keeps_ratios(key))
+        add_ratio(reader, key, without_remark(reader, label->text), value);
 }
 
 static void start_list(struct ws_capture_reader *reader)
@@ -215,8 +233,10 @@ void ws_capture_start_metric_group(struct ws_capture_reader *reader, const char 
 {
     const char *bracket = strchr(heading, '(');
     const char *pmu =
-        bracket ? ws_copy_span(reader->arena, bracket + 1, strcspn(bracket + 1, ")")) : NULL;
-    reader->pmu = pmu && ws_is_core_pmu(pmu) ? pmu : NULL;
+        bracket ? ws_copy_span(reader->scratch, bracket + 1, strcspn(bracket + 1, ")")) : NULL;
+    reader->pmu = pmu && ws_is_core_pmu(pmu)
+                      ? ws_capture_keep(reader, ws_token_of(reader->tokenizer, pmu)->text)
+                      : NULL;
     reader->row_is_open = false;
     start_list(reader);
 }
@@ -237,7 +257,7 @@ static size_t set_of_column(const ws_strings *columns, size_t column)
 }
 
 struct ws_error *ws_capture_add_table_row(struct ws_capture_reader *reader, struct ws_row_key key,
-                                          const char *const *fields, size_t count)
+                                          struct ws_token *const *fields, size_t count)
 {
     static const char *const unnamed[MAX_CORE_TYPES] = {"core type 1", "core type 2", "core type 3",
                                                         "core type 4"};
@@ -249,11 +269,11 @@ struct ws_error *ws_capture_add_table_row(struct ws_capture_reader *reader, stru
     start_list(reader);
     for (size_t i = 0; i < count; i++) {
         struct ws_reported_row figure = {.key = key, .node = columns->at[i], .value = NAN};
-        size_t length = strcspn(fields[i], "%");
-        figure.has_percent_sign = fields[i][length] == '%';
-        if (length &&
-            !ws_parse_decimal(ws_copy_span(reader->scratch, fields[i], length), &figure.value))
-            return ws_error_input("'%s' is not a number; mend the line or remove it", fields[i]);
+        const char *text = fields[i]->text;
+        const size_t length = strcspn(text, "%");
+        figure.has_percent_sign = text[length] == '%';
+        if (length && !ws_parse_decimal(ws_copy_span(reader->scratch, text, length), &figure.value))
+            return ws_error_input("'%s' is not a number; mend the line or remove it", text);
         if (last_set && figure.node)
             reader->pmu = unnamed[set_of_column(columns, i)];
         add_figure(reader, figure);

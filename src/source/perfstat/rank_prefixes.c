@@ -59,6 +59,7 @@ static void cut_into_pieces(struct ws_arena *arena, struct ws_pasted_line line, 
         tag = tag ? find_mpi_tag(text, &line.tag) : NULL;
         piece.line.text = tag ? ws_copy_span(arena, text, (size_t)(tag - text)) : text;
         piece.line.position = all->count;
+        piece.line.is_timed = false;
         piece.ends_line = !tag;
         WS_PUSH(arena, *all, piece);
         text = tag ? strchr(tag, ':') + 1 : NULL;
@@ -78,6 +79,8 @@ static bool are_tagged(const ws_pasted_lines *lines)
     size_t tagged = 0;
     long tag = 0;
     WS_EACH (line, *lines) {
+        if (line->is_timed)
+            continue;
         if (find_mpi_tag(line->text, &tag))
             return true;
         if (after_slurm_tag(line->text, &tag))

@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "catalog/spelling.h"
-#include "source/perfstat/capture.h"
+#include "source/perfstat/count_table.h"
 
 #include <math.h>
 #include <string.h>
@@ -268,15 +268,12 @@ static void split(struct ws_arena *arena, struct ws_capture rest, ws_captures *r
 
 static double total_of(const struct ws_capture *capture, const char *name)
 {
-    double total = 0;
-    size_t copies = 0;
+    double total = capture->table ? ws_count_table_total(capture->table, name) : NAN;
     WS_EACH (row, capture->rows) {
-        if (!ws_strcaseeq(row->counter.name, name))
-            continue;
-        total += row->value;
-        copies++;
+        if (ws_strcaseeq(row->counter.name, name))
+            total = (isnan(total) ? 0 : total) + row->value;
     }
-    return copies ? total : NAN;
+    return total;
 }
 
 /* --summary repeats the intervals as totals, which differ from their sum only by scaling. */
@@ -303,14 +300,18 @@ static void note_dropped(const struct ws_capture_reader *reader, const struct ws
  * perf prints a unit field in all of its rows or in none, so rows that lack it among those that
  * have it are the program's own output.
  */
-static void drop_foreign_rows(const struct ws_capture_reader *reader, struct ws_capture *capture)
+void ws_drop_foreign_rows(const struct ws_capture_reader *reader, struct ws_capture *capture)
 {
-    bool with_units = false;
-    WS_EACH (row, capture->rows)
-        with_units |= row->has_unit_field;
+    if (!capture->has_unit_fields)
+        return;
     size_t kept = 0;
+    while (kept < capture->rows.count && capture->rows.at[kept].has_unit_field)
+        kept++;
     size_t reported = 0;
-    for (size_t i = 0; with_units && i < capture->rows.count; i++) {
+    while (kept < capture->rows.count && reported < capture->reported.count &&
+           capture->reported.at[reported].rows_above <= kept)
+        reported++;
+    for (size_t i = kept; i < capture->rows.count; i++) {
         if (capture->rows.at[i].has_unit_field)
             capture->rows.at[kept++] = capture->rows.at[i];
         else if (i - kept < MAX_ROWS_NAMED)
@@ -320,8 +321,7 @@ static void drop_foreign_rows(const struct ws_capture_reader *reader, struct ws_
              reported++)
             capture->reported.at[reported].rows_above = kept;
     }
-    if (with_units)
-        capture->rows.count = kept;
+    capture->rows.count = kept;
 }
 
 /* Whether all of a capture's events are in the other, and are too many for that to be chance. */
@@ -331,9 +331,11 @@ static bool shares_events(const struct ws_capture *capture, const struct ws_capt
     ws_name_map names = {0};
     WS_EACH (row, other->rows)
         ws_name_map_set_nocase(&scratch, &names, row->counter.name, 0);
-    bool shared = capture->rows.count > 1 || other->rows.count == 1;
+    bool shared = capture->rows.count > 1 || (other->rows.count == 1 && !other->table);
     WS_EACH (row, capture->rows)
-        shared &= ws_name_map_get_nocase(&names, row->counter.name) >= 0;
+        shared &= ws_name_map_get_nocase(&names, row->counter.name) >= 0 ||
+                  (other->table &&
+                   ws_name_map_get_nocase(&other->table->first_columns, row->counter.name) >= 0);
     return shared;
 }
 
@@ -372,7 +374,7 @@ void ws_split_runs(struct ws_capture_reader *reader)
 {
     ws_captures runs = {0};
     WS_EACH (capture, reader->captures) {
-        drop_foreign_rows(reader, capture);
+        ws_drop_foreign_rows(reader, capture);
         struct ws_capture *last = runs.count ? &runs.at[runs.count - 1] : NULL;
         if (!last || !is_summary(last, capture)) {
             split(reader->arena, *capture, &runs);

@@ -1,7 +1,7 @@
 #include "source/perfstat/trailer.h"
 
 #include "base/text.h"
-#include "source/perfstat/numbers.h"
+#include "source/perfstat/tokens.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,15 +24,16 @@ struct bracket {
 
 static bool skip(char **text, const char *prefix)
 {
-    const bool found = ws_skip_prefix_nocase(*text, prefix);
-    *text += found ? strlen(prefix) : 0;
-    *text += strspn(*text, " \t");
-    return found;
+    if ((**text | 0x20) != (*prefix | 0x20) || !ws_skip_prefix_nocase(*text, prefix))
+        return false;
+    *text += strlen(prefix);
+    *text += ws_blanks_at(*text);
+    return true;
 }
 
 static bool parse_bracket(char *open, struct bracket *bracket)
 {
-    char *at = open + 1 + strspn(open + 1, " \t");
+    char *at = open + 1 + ws_blanks_at(open + 1);
     *bracket = (struct bracket){.is_error = skip(&at, "+-") || skip(&at, "\u00b1")};
     bracket->worded = bracket->is_error || skip(&at, "scaled from");
     bracket->is_change = skip(&at, "+") || skip(&at, "-");
@@ -42,7 +43,7 @@ static bool parse_bracket(char *open, struct bracket *bracket)
         return false;
     memcpy(number, at, length);
     bracket->two_decimals = length > 3 && strchr(".,", number[length - 3]);
-    at += length + strspn(at + length, " \t");
+    at += length + ws_blanks_at(at + length);
     if (!skip(&at, "%") || *at != (*open == '(' ? ')' : ']'))
         return false;
     bracket->end = at + 1;
@@ -65,7 +66,7 @@ static bool is_perfs(const char *line, const char *open, const struct bracket *b
         return !bracket->is_change;
     /* perf pads the line before its brackets, and a remark does not. */
     const bool padded = open - line > 1 && open[-1] == ' ' && open[-2] == ' ';
-    const bool last = !bracket->end[strspn(bracket->end, " \t")];
+    const bool last = !bracket->end[ws_blanks_at(bracket->end)];
     return bracket->two_decimals ? padded || !follows_arrow(line, open)
                                  : last && !follows_arrow(line, open);
 }
@@ -75,10 +76,10 @@ struct ws_trailer ws_cut_trailer(char *line)
     struct ws_trailer trailer = {.running_percent = NAN, .relative_error = NAN};
     char *first = NULL;
     char *end = NULL;
-    for (char *open = line; (open = strpbrk(open, "([")); open++) {
+    for (char *open = line; *(open += ws_length_until(open, '(', '[')); open++) {
         struct bracket bracket;
         /* perf's brackets follow one another, and all behind them is a remark. */
-        if (end && open != end + strspn(end, " \t"))
+        if (end && open != end + ws_blanks_at(end))
             break;
         if (!parse_bracket(open, &bracket))
             continue;
@@ -92,7 +93,7 @@ struct ws_trailer ws_cut_trailer(char *line)
         end = bracket.end;
     }
     if (first) {
-        trailer.ends_line = !end[strspn(end, " \t")];
+        trailer.ends_line = !end[ws_blanks_at(end)];
         *first = '\0';
     }
     return trailer;

@@ -12,7 +12,7 @@ struct ws_trailer {
 };
 
 /*
- * Cuts "( +- 0.09% )", "(83.33%)", "[83.33%]" and "(scaled from 83.33%)" off the line, with any
- * remark behind them. An author's own percentage in brackets is blanked out.
+ * Cuts "( +- 0.09% )", "(83.33%)", "[83.33%]" and "(scaled from 83.33%)" off the padded line, with
+ * any remark behind them. An author's own percentage in brackets is blanked out.
  */
 struct ws_trailer ws_cut_trailer(char *line);

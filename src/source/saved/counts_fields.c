@@ -102,8 +102,11 @@ static void describe_readings(struct ws_codec *codec, struct ws_group *group,
     if (!ws_codec_reads(codec))
         ws_json_open(codec->writer, "readings", '[');
     WS_EACH (series, group->series) {
-        ws_codec_numbers(codec, NULL,
-                         ws_json_element(readings, (size_t)(series - group->series.at)), series);
+        WS_SCRATCH_ARENA(scratch, codec->arena);
+        const size_t scope = (size_t)(series - group->series.at);
+        ws_doubles all = ws_group_series(&scratch, group, scope);
+        ws_codec_numbers(codec, NULL, ws_json_element(readings, scope),
+                         ws_codec_reads(codec) ? series : &all);
         ws_codec_require(codec, series->count % size == 0, "readings");
         ws_codec_require(codec, series->count / size <= counts->slice_ends.count, "slice_ends");
     }

@@ -129,6 +129,14 @@ static void describe_regions(struct ws_codec *codec, struct ws_saved_result *sav
     }
 }
 
+static void describe_index(struct ws_codec *codec, const char *key, uint32_t *index)
+{
+    size_t wide = *index;
+    ws_codec_size(codec, key, &wide, WS_HAS_DEFAULT);
+    if (ws_codec_reads(codec))
+        *index = wide < UINT32_MAX ? (uint32_t)wide : UINT32_MAX;
+}
+
 static void describe_slices(struct ws_codec *codec, struct ws_counts *counts)
 {
     ws_codec_number(codec, "start", &counts->start, 0, WS_HAS_DEFAULT);
@@ -137,8 +145,8 @@ static void describe_slices(struct ws_codec *codec, struct ws_counts *counts)
     ws_codec_strings(codec, "scopes", &counts->scopes, WS_OMIT | WS_UNBOUNDED);
     WS_CODEC_EACH (reported, codec, "stated", counts->reported, WS_OMIT | WS_UNBOUNDED) {
         ws_codec_string(codec, "node", &reported->node, WS_REQUIRED);
-        ws_codec_size(codec, "scope", &reported->scope, WS_HAS_DEFAULT);
-        ws_codec_size(codec, "slice", &reported->slice, WS_HAS_DEFAULT);
+        describe_index(codec, "scope", &reported->scope);
+        describe_index(codec, "slice", &reported->slice);
         ws_codec_number(codec, "percent", &reported->percent, NAN, WS_ALWAYS);
     }
 }

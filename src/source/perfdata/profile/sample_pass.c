@@ -53,12 +53,12 @@ static struct ws_error *read_in_batches(struct ws_aggregator *aggregator)
                                .records = {.recording = aggregator->recording,
                                            .observer = aggregator->options->observer,
                                            .ignores_damage = true}};
-    ws_run_pipeline(&(struct ws_stages){.read = read_batch,
-                                        .work = decode_batch,
-                                        .commit = add_batch,
-                                        .context = &pass,
-                                        .on_one_thread = !aggregator->options->stacks &&
-                                                         !aggregator->compressed});
+    ws_run_pipeline(&(struct ws_stages){
+        .read = read_batch,
+        .work = decode_batch,
+        .commit = add_batch,
+        .context = &pass,
+        .max_threads = !aggregator->options->stacks && !aggregator->compressed ? 1 : 0});
     struct ws_stack_counts *counts = &aggregator->stack_counts;
     for (size_t i = 0; i < WS_PIPELINE_SLOTS; i++) {
         const struct ws_stack_reader *reader = pass.batches[i].reader;

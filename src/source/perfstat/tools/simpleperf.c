@@ -240,9 +240,9 @@ static struct ws_row_key key_of(struct ws_arena *arena, const struct row_fields 
         key.scope = ws_format(arena, "CPU%s", words[count - 1]);
     if (numbers >= 2) {
         const ws_strings name = {.at = words, .count = count - numbers};
-        ws_key_narrow(arena, &key,
-                      ws_format(arena, "%s-%s", ws_strings_join(arena, &name, " ", " "),
-                                words[count - numbers + 1]));
+        key.scope = ws_concat(arena, key.scope ? ws_concat(arena, key.scope, " ") : "",
+                              ws_format(arena, "%s-%s", ws_strings_join(arena, &name, " ", " "),
+                                        words[count - numbers + 1]));
     }
     return key;
 }
@@ -276,7 +276,9 @@ static struct ws_error *read_row(struct ws_tool_reader *reader, const struct row
         return ws_error_input("this row's thread or count is damaged; mend the line or remove it");
     row.counter.name = canonical_name(arena, name);
     row.counter.unit = ws_ends_with_nocase(count, "(ms)") ? "msec" : NULL;
-    WS_TRY(ws_row_set_count(&row, ws_copy_span(arena, count, strcspn(count, "("))));
+    const struct ws_token event = ws_classify(row.counter.name);
+    const struct ws_token number = ws_classify(ws_copy_span(arena, count, strcspn(count, "(")));
+    WS_TRY(ws_row_set_count(&row, &event, &number));
     const size_t open = reader->open ? reader->captures.count : 0;
     struct ws_capture *capture = ws_tool_capture_for(reader, row.key, name);
     if (!capture)
@@ -294,17 +296,23 @@ static struct ws_error *read_row(struct ws_tool_reader *reader, const struct row
     return NULL;
 }
 
+static struct ws_error *check_uncounted(const struct ws_tool_reader *reader, const char *word)
+{
+    struct ws_token token = ws_classify(word);
+    return ws_check_uncounted_event(reader->base, &token);
+}
+
 static struct ws_error *check_other_line(const struct ws_tool_reader *reader,
                                          struct ws_arena *scratch, const char *line)
 {
     const ws_strings words = ws_strings_split(scratch, line, " \t");
     for (size_t at = 1; at < words.count; at++) {
         if (ws_streq(words.at[at], "#"))
-            return ws_check_uncounted_event(reader->base, words.at[at - 1]);
+            return check_uncounted(reader, words.at[at - 1]);
     }
     const ws_strings fields = ws_strings_split(scratch, line, ",;\t");
     for (size_t at = 0; fields.count > 2 && at < fields.count; at++)
-        WS_TRY(ws_check_uncounted_event(reader->base, fields.at[at]));
+        WS_TRY(check_uncounted(reader, fields.at[at]));
     return NULL;
 }
 
