@@ -1,13 +1,16 @@
 #include "model/counts.h"
 
 #include "base/order.h"
+#include "base/spill.h"
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     /* A sum of fewer readings is not worth remembering. */
-    MIN_READINGS_KEPT = 6
+    MIN_READINGS_KEPT = 6,
+    MIN_LONG_SERIES = 2048,
 };
 
 const char *const ws_slicing_names[] = {"internal", "intervals", "runs"};
@@ -52,6 +55,37 @@ void ws_counts_coarsen(struct ws_counts *counts)
     counts->slice_ends.count = (counts->slice_ends.count + 1) / 2;
 }
 
+static void free_block(void *owner)
+{
+    free(*(void **)owner);
+}
+
+/* An arena would keep each earlier copy of a series that grows for days, so this reallocates. */
+static bool grow_series(struct ws_arena *arena, struct ws_group *group, size_t scope, size_t count)
+{
+    ws_doubles *series = &group->series.at[scope];
+    if (count <= series->capacity || count < MIN_LONG_SERIES)
+        return WS_RESERVE(arena, *series, count);
+    while (group->blocks.count <= scope) {
+        if (!WS_APPEND(arena, group->blocks, NULL))
+            return false;
+    }
+    void **block = group->blocks.at[scope];
+    if (!block || *block != series->at)
+        block = group->blocks.at[scope] = ws_arena_alloc_object(arena, sizeof(*block), free_block);
+    const size_t capacity = count + count / 2;
+    double *grown = block ? reallocarray(*block, capacity, sizeof(*grown)) : NULL;
+    if (!grown) {
+        ws_arena_fail(arena);
+        return false;
+    }
+    if (!*block && series->count)
+        memcpy(grown, series->at, series->count * sizeof(*grown));
+    *block = series->at = grown;
+    series->capacity = capacity;
+    return true;
+}
+
 double *ws_group_edit(struct ws_arena *arena, struct ws_group *group, size_t scope, size_t slice)
 {
     while (group->series.count <= scope) {
@@ -61,7 +95,7 @@ double *ws_group_edit(struct ws_arena *arena, struct ws_group *group, size_t sco
     ws_doubles *series = &group->series.at[scope];
     size_t end = (slice + 1) * reading_size(group);
     if (series->count < end) {
-        if (!WS_RESERVE(arena, *series, end))
+        if (!grow_series(arena, group, scope, end))
             return NULL;
         memset(series->at + series->count, 0, (end - series->count) * sizeof(double));
         series->count = end;
@@ -115,6 +149,13 @@ static inline size_t slice_at(const struct ws_group *group, size_t scope, size_t
     return group->slices ? (size_t)group->slices[scope].at[position] : position;
 }
 
+static void note_read(const struct ws_group *group, size_t scope, size_t slices)
+{
+    const size_t all = group->series.at[scope].count;
+    const size_t wanted = slices * reading_size(group);
+    ws_note_spill_read((wanted < all ? wanted : all) * sizeof(double));
+}
+
 /* One counter's sums. Either array may be NULL. */
 struct ws_group_sums {
     size_t slices;
@@ -148,6 +189,7 @@ struct ws_sum ws_group_sum(const struct ws_group *group, size_t counter, struct 
              slice_at(group, scope, at) < window.end; at++)
             add_reading(&partial, group->series.at[scope].at + at * reading_size(group), counter,
                         group->prescaled);
+        note_read(group, scope, window.end - window.first);
     }
     return finish(partial);
 }
@@ -180,8 +222,10 @@ void ws_group_sum_slices(const struct ws_group *group, size_t counter, struct ws
     memset(partials, 0, count * sizeof(*partials));
     const size_t end = all_scopes ? SIZE_MAX : (size_t)window.scope + 1;
     for (size_t scope = all_scopes ? 0 : end - 1; scope < end && scope < group->series.count;
-         scope++)
+         scope++) {
         add_slices(group, counter, scope, window, partials);
+        note_read(group, scope, count);
+    }
     for (size_t i = 0; i < count; i++)
         sums[i] = finish(partials[i]);
 }
@@ -221,6 +265,7 @@ static struct ws_group_sums sums_of(struct ws_arena *arena, const struct ws_grou
             if (by_slice)
                 add_reading(&by_slice[slice], reading, counter, group->prescaled);
         }
+        note_read(group, scope, slices);
         if (sums.by_scope)
             sums.by_scope[scope] = finish(own);
     }

@@ -35,6 +35,8 @@ struct ws_group {
     bool prescaled;
     /* The source gave only the ratio of time running to time enabled. */
     bool untimed;
+    /* For each scope, where ws_group_edit() keeps its series once that is long. */
+    WS_VEC(void **) blocks;
     /* For each scope, the readings of successive slices. */
     WS_VEC(ws_doubles) series;
     /* If set, each scope's series has the readings of only these slices, and cannot be edited. */

@@ -28,3 +28,16 @@ struct ws_error *ws_check_limits(const struct ws_measurement *measurement)
         return ws_error_input("it has more than %d counts in all; split it", WS_MAX_CELLS);
     return NULL;
 }
+
+struct ws_error *ws_check_saved_limits(const struct ws_measurement *measurement, uint64_t size)
+{
+    struct ws_measurement checked = *measurement;
+    struct ws_counts *counts = &checked.counts;
+    /* A saved interval or scope takes more than this, even with nothing but its readings. */
+    uint64_t part_size = 8;
+    WS_EACH (group, counts->groups)
+        part_size += 2 * group->counters.count;
+    if ((counts->slice_ends.count + counts->scopes.count) * part_size <= size)
+        counts->slice_ends.count = counts->scopes.count = 0;
+    return ws_check_limits(&checked);
+}

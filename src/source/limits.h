@@ -13,6 +13,8 @@ enum {
     WS_MAX_CELLS = 50000000,
 };
 
+/* A saved result may have any number of intervals and scopes, if its `size` bytes can hold them. */
+struct ws_error *ws_check_saved_limits(const struct ws_measurement *measurement, uint64_t size);
 /* Even a tiny file can name so many intervals and scopes that analysis exhausts memory. */
 struct ws_error *ws_check_limits(const struct ws_measurement *measurement);
 /* The part of that check which a reader can make as it goes. */

@@ -24,7 +24,8 @@ static struct ws_error *check_limits(ws_datasets *read)
         return ws_error_input("it has more than %d results; split it", WS_MAX_RESULTS);
     WS_SCOPED_ARENA(scratch);
     WS_EACH (dataset, *read) {
-        WS_TRY(ws_check_limits(&dataset->measurement));
+        if (!dataset->saved.count)
+            WS_TRY(ws_check_limits(&dataset->measurement));
         ws_sort_reported(&scratch, &dataset->measurement.counts);
     }
     return ws_arena_error(&scratch);

@@ -1,9 +1,11 @@
 """Saved results that are too large to parse as one tree. Their figures are known by design."""
 
 import json
+from resource import RLIMIT_DATA, setrlimit
 
 import pytest
-from conftest import error_line, report, whystall
+from conftest import SANITIZED, error_line, report, whystall
+from machines import Mix, Phase, Task, neoverse
 
 LAYOUTS = {
     "compact": dict(separators=(",", ":")),
@@ -69,3 +71,83 @@ def test_a_short_pipe_needs_no_temporary_directory():
     whystall("report", "-", stdin=json.dumps(document(counted([5]))), env=nowhere)
     text = json.dumps(document(counted([70000])))
     assert "set TMPDIR" in error_line("report", "-", stdin=text, env=nowhere)
+
+
+def within(megabytes):
+    """Options that limit a run's own memory. A sanitizer reserves far more."""
+    limit = (megabytes << 20,) * 2
+    return {} if SANITIZED else {"preexec_fn": lambda: setrlimit(RLIMIT_DATA, limit)}
+
+
+def expanded(result, **lists):
+    """The document's text, in which each keyword is replaced by a list of (element, count)."""
+    text = json.dumps(document(result))
+    for name, (element, count) in lists.items():
+        text = text.replace(f'"{name}"', "[" + (element + ",") * (count - 1) + element + "]")
+    return text
+
+
+def long_run(intervals, scopes=1, **lists):
+    """Each scope counts 5 cycles in each interval."""
+    group = {"events": [{"name": "cycles"}], "readings": ["SERIES"] * scopes}
+    measurement = {"slicing": "intervals", "slice_ends": "ENDS"}
+    measurement["scopes"] = [f"C{i}" for i in range(scopes)]
+    result = {"source": "imported", "groups": [group], "measurement": measurement}
+    result |= {"intervals": "INTERVALS"} if lists else {}
+    return expanded(result, SERIES=("9,9,5", intervals), ENDS=("1000", intervals), **lists)
+
+
+def total_cycles(directory, text, **options):
+    whystall("report", "-o", directory / "out.prom", "-", stdin=text, **options)
+    lines = (directory / "out.prom").read_text().splitlines()
+    return sum(float(line.split()[-1]) for line in lines if 'event="cycles"' in line)
+
+
+def test_memory_does_not_grow_with_the_saved_intervals(tmp_path):
+    interval = json.dumps({"nodes": {f"node_{i}": {"reason": "x" * 200} for i in range(20)}})
+    text = long_run(10000, INTERVALS=(interval, 10000))
+    assert len(text) > 40 << 20 and total_cycles(tmp_path, text, **within(20)) == 50000
+
+
+def test_memory_does_not_grow_with_the_readings(tmp_path):
+    """As doubles they take 48 MB."""
+    assert total_cycles(tmp_path, long_run(4000, scopes=500), **within(40)) == 5 * 4000 * 500
+
+
+@pytest.mark.sweep
+def test_there_may_be_as_many_intervals_as_the_file_has_readings_for(tmp_path):
+    assert total_cycles(tmp_path, long_run(1100000)) == 5500000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lambda: '{"format":1,"results":[' + "{}," * 2000000 + "{}]}",
+        lambda: '{"format":1,"results":[{}]}' * 100001,
+    ],
+    ids=["one document", "many documents"],
+)
+def test_too_many_results_are_counted_and_not_built(text):
+    assert "more than 100000 results" in error_line("report", "-", stdin=text(), **within(30))
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_saved_intervals_stand_in_for_a_missing_catalog(tmp_path, piped):
+    result = json.loads(long_run(400))["results"][0]
+    result |= {"catalogs": ["gone.json"], "metrics": {"mine": 0}}
+    result["intervals"] = [{"metrics": {"mine": i}, "unknown": "x" * 4000} for i in range(400)]
+    text = json.dumps(document(result))
+    (tmp_path / "in.json").write_text(text)
+    said = whystall("report", "--json", "-" if piped else tmp_path / "in.json", stdin=text).stdout
+    intervals = json.loads(said)["results"][0]["intervals"]
+    assert [interval["metrics"]["mine"] for interval in intervals] == list(range(400))
+    damaged = text.replace('{"mine": 399}', '{"mine": "lost"}')
+    assert 'has a bad "mine"' in error_line("report", "-", stdin=damaged)
+
+
+def test_a_live_run_keeps_every_interval_as_its_readings_grow(fake, tmp_path):
+    script = neoverse("v2").script(Task([Phase(1.5, Mix())]))
+    fake.run(script, "stat", "-I", "1", "-o", tmp_path / "out.json", "--", "./program")
+    (result,) = json.loads((tmp_path / "out.json").read_text())["results"]
+    busy = [interval["metrics"]["on_cpu_seconds"] for interval in result["intervals"]]
+    assert busy == pytest.approx([0.001] * 1500)

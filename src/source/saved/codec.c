@@ -1,6 +1,7 @@
 #include "source/saved/codec.h"
 
 #include "base/order.h"
+#include "base/spill.h"
 #include "base/statistics.h"
 #include "base/text.h"
 
@@ -209,15 +210,20 @@ void ws_codec_numbers(struct ws_codec *codec, const char *key, const struct ws_j
 {
     if (!ws_codec_reads(codec)) {
         ws_json_numbers(codec->writer, key, numbers->at, numbers->count);
+        ws_note_spill_read(numbers->count * sizeof(*numbers->at));
         return;
     }
-    *numbers = (ws_doubles){0};
-    WS_RESERVE(codec->arena, *numbers, ws_json_count(array));
-    for (size_t i = 0; i < ws_json_count(array); i++) {
-        const double number = ws_json_as_number(ws_json_element(array, i));
-        ws_codec_require(codec, number >= 0, key ? key : "readings");
-        WS_PUSH(codec->arena, *numbers, number);
+    WS_SCRATCH_ARENA(scratch, codec->arena);
+    const size_t count = array && array->type == WS_JSON_ARRAY ? array->count : 0;
+    double *read = count ? WS_NEW(&scratch, double, count) : NULL;
+    bool valid = count == ws_json_count(array);
+    for (size_t i = 0; read && valid && i < count; i++) {
+        read[i] = ws_json_as_number(ws_json_element(array, i));
+        valid = read[i] >= 0;
     }
+    ws_codec_require(codec, valid, key ? key : "readings");
+    double *kept = read ? ws_spill(codec->arena, read, count * sizeof(*read)) : NULL;
+    *numbers = (ws_doubles){.at = kept, .count = kept ? count : 0};
 }
 
 void ws_codec_fields(struct ws_codec *codec, const struct ws_field *fields, void *row)

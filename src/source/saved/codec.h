@@ -86,7 +86,10 @@ void ws_codec_bool(struct ws_codec *codec, const char *key, bool *value, unsigne
 void ws_codec_tristate(struct ws_codec *codec, const char *key, enum ws_tristate *value);
 void ws_codec_unit(struct ws_codec *codec, const char *key, struct ws_unit *unit);
 void ws_codec_strings(struct ws_codec *codec, const char *key, ws_strings *strings, unsigned flags);
-/* No number may be negative. `array` is what to read, and `key` is NULL inside an array. */
+/*
+ * No number may be negative, and those that are read cannot be changed. `array` is what to read,
+ * and `key` is NULL inside an array.
+ */
 void ws_codec_numbers(struct ws_codec *codec, const char *key, const struct ws_json_value *array,
                       ws_doubles *numbers);
 /* Each of a row's numeric columns. */

@@ -1,4 +1,5 @@
 /* The JSON of counted events. */
+#include "source/limits.h"
 #include "source/saved/fields.h"
 
 static void describe_counters(struct ws_codec *codec, struct ws_group *group)
@@ -116,10 +117,13 @@ static void describe_readings(struct ws_codec *codec, struct ws_group *group,
 
 void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts)
 {
+    size_t events = 0;
     WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_ALWAYS) {
         if (!ws_codec_reads(codec))
             write_sums(codec, group, ws_counts_whole(counts));
         describe_counters(codec, group);
+        events += group->counters.count;
+        ws_codec_limit(codec, events, WS_MAX_COUNTERS, "events");
         if (ws_codec_has(codec, "readings", true)) {
             describe_readings(codec, group, counts);
             continue;

@@ -21,7 +21,9 @@ enum {
     MAX_MEMBERS = 65536,
     FIRST_READ_SIZE = 16 << 10,
     READ_SIZE = 256 << 10,
-    /* This much of a document is parsed only once. A larger element is not put in a batch. */
+    /* This much of a document is parsed only once. */
+    KEPT_SIZE = 256 << 10,
+    /* A larger element is not put in a batch, and nor is a long array that has its own. */
     LARGE_SIZE = 1 << 20,
     /* The text of a full batch, and the least that is worth reading again. */
     BATCH_SIZE = 64 << 10,
@@ -95,7 +97,7 @@ static void start_batch(struct tree_builder *builder, struct open_container *arr
 static void end_batch(struct tree_builder *builder, struct open_container *array, uint64_t min_size)
 {
     const uint64_t length = array->batch_end - array->batch_start;
-    if (length < min_size || !builder->document || array->batch_end - builder->start < LARGE_SIZE)
+    if (length < min_size || !builder->document || array->batch_end - builder->start < KEPT_SIZE)
         return;
     builder->pending.at[array->batch_position] =
         (struct ws_json_value){.type = WS_JSON_BATCH,
@@ -122,7 +124,8 @@ static int end_value(struct tree_builder *builder)
     if (in_object)
         return 1;
     const uint64_t end = offset_of(builder);
-    if (end - container->batch_end > LARGE_SIZE) {
+    const bool is_batched = builder->pending.at[builder->pending.count - 1].has_batches;
+    if (end - container->batch_end > (is_batched ? BATCH_SIZE : LARGE_SIZE)) {
         start_batch(builder, container, end);
         return 1;
     }

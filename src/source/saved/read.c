@@ -24,6 +24,8 @@ struct saved_reader {
     uint64_t offset;
     bool in_other_text;
     size_t results;
+    /* The text of the document that is being read, in bytes. */
+    uint64_t size;
     /* Its file is NULL until a result needs it. */
     struct ws_result_place place;
 };
@@ -163,6 +165,10 @@ static struct ws_error *read_results(struct saved_reader *reader, struct ws_json
             WS_TRY(prepare_result(reader, &codec, &parts));
         add_result(reader, &codec, first, as_rank, parts);
         WS_TRY(ws_result_error(&codec, name, i));
+        const struct ws_dataset *last = &reader->datasets->at[reader->datasets->count - 1];
+        struct ws_error *error = ws_check_saved_limits(&last->measurement, reader->size);
+        if (error)
+            return ws_error_wrap(error, "%s", name);
     }
     return NULL;
 }
@@ -191,6 +197,7 @@ static struct ws_error *next_document(struct saved_reader *reader,
         is_ours = ws_json_member(document->root, "results") ||
                   (is_first && !isnan(ws_json_as_number(ws_json_member(document->root, "format"))));
     }
+    reader->size = reader->offset - reader->place.offset;
     reader->results += ws_json_count(ws_json_member(document->root, "results"));
     if (reader->results > WS_MAX_RESULTS)
         return ws_error_input("%s: it has more than %d results; split it", reader->name,
