@@ -5,6 +5,7 @@
 #include "model/hotspots.h"
 #include "output/formats.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -18,6 +19,8 @@ static const char *frame_text(struct ws_arena *arena, const char *name)
 }
 
 struct line {
+    /* For sorting: eight bytes of the text, the first in the highest bits. */
+    uint64_t key;
     const char *text;
     struct ws_cost cost;
 };
@@ -25,6 +28,61 @@ struct line {
 static int by_text(const void *left, const void *right)
 {
     return strcmp(((const struct line *)left)->text, ((const struct line *)right)->text);
+}
+
+static void load_keys(struct line *lines, size_t count, size_t depth)
+{
+    enum {
+        PREFETCH_DISTANCE = 16
+    };
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(lines[i + PREFETCH_DISTANCE].text + depth);
+        uint64_t bytes = 0;
+        memcpy(&bytes, lines[i].text + depth, strnlen(lines[i].text + depth, sizeof(bytes)));
+        lines[i].key = be64toh(bytes);
+    }
+}
+
+static void swap_lines(struct line *one, struct line *other)
+{
+    const struct line kept = *one;
+    *one = *other;
+    *other = kept;
+}
+
+/*
+ * A multikey quicksort of lines whose first `depth` bytes agree, and whose keys follow those. The
+ * texts begin alike and lie all over memory, so strcmp() is slow. `splits` bounds the recursion.
+ */
+static void sort_lines(struct line *lines, size_t count, size_t depth, int splits)
+{
+    enum {
+        FEW_LINES = 8
+    };
+    while (count > FEW_LINES && splits) {
+        const uint64_t pivot = lines[count / 2].key;
+        size_t less = 0;
+        size_t greater = count;
+        for (size_t i = 0; i < greater;) {
+            if (lines[i].key < pivot)
+                swap_lines(&lines[less++], &lines[i++]);
+            else if (lines[i].key > pivot)
+                swap_lines(&lines[--greater], &lines[i]);
+            else
+                i++;
+        }
+        sort_lines(lines, less, depth, splits - 1);
+        sort_lines(lines + greater, count - greater, depth, splits - 1);
+        const bool texts_have_ended = !(pivot & UINT8_MAX);
+        if (texts_have_ended)
+            return;
+        lines += less;
+        count = greater - less;
+        depth += sizeof(pivot);
+        load_keys(lines, count, depth);
+    }
+    qsort(lines, count, sizeof(*lines), by_text);
 }
 
 static const char *stack_text(struct ws_arena *arena, const char *root, const char *const *names,
@@ -62,29 +120,37 @@ static void print_lines(FILE *stream, const struct ws_sampled_event *event,
     }
 }
 
+/* The core types' events do not add up, so each has its own root. */
+static const char *root_text(struct ws_arena *arena, const char *command, const char *pmu)
+{
+    return frame_text(arena, pmu ? ws_format(arena, "%s (%s)", command, pmu) : command);
+}
+
 static struct ws_error *fold(FILE *stream, const struct ws_raw_profile *profile)
 {
     const struct ws_hotspots *hotspots = profile->hotspots;
     WS_SCOPED_ARENA(scratch);
     ws_strings names = {0};
     WS_VEC(struct line) lines = {0};
+    WS_RESERVE(&scratch, lines, hotspots->stacks.count);
     WS_EACH (name, hotspots->frame_names)
         WS_PUSH(&scratch, names, frame_text(&scratch, *name));
     if (scratch.failed || !names.at)
         return ws_arena_error(&scratch);
+    const char *root = NULL;
     WS_EACH (stack, hotspots->stacks) {
-        const char *root = stack->command ? stack->command : "";
-        /* The core types' events do not add up, so each has its own root. */
-        if (profile->pmu)
-            root = ws_format(&scratch, "%s (%s)", root, profile->pmu);
+        if (!root || stack->command != stack[-1].command)
+            root = root_text(&scratch, stack->command ? stack->command : "", profile->pmu);
         WS_PUSH(&scratch, lines,
-                (struct line){.text = stack_text(&scratch, frame_text(&scratch, root), names.at,
-                                                 stack->frames),
+                (struct line){.text = stack_text(&scratch, root, names.at, stack->frames),
                               .cost = stack->cost});
     }
-    WS_SORT(lines, by_text);
-    if (lines.count)
-        print_lines(stream, ws_column_event(hotspots, 0), lines.at, lines.count);
+    if (!lines.count)
+        return ws_arena_error(&scratch);
+    const int max_splits = 64;
+    load_keys(lines.at, lines.count, 0);
+    sort_lines(lines.at, lines.count, 0, max_splits);
+    print_lines(stream, ws_column_event(hotspots, 0), lines.at, lines.count);
     return ws_arena_error(&scratch);
 }
 
