@@ -14,8 +14,9 @@ static const size_t MIN_MAPPED_SIZE = WS_HUGE_PAGE / 2;
 
 /* It lies just before the block. */
 struct header {
-    /* The size of the block's mapping; 0 if it came from calloc(). */
-    alignas(max_align_t) size_t mapped;
+    /* NULL if the block came from calloc(). */
+    alignas(max_align_t) void *mapping;
+    size_t mapped_size;
 };
 
 static void *map_block(size_t size)
@@ -28,11 +29,9 @@ static void *map_block(size_t size)
     if (start == MAP_FAILED)
         return NULL;
     const size_t skipped = -(uintptr_t)start % WS_HUGE_PAGE;
-    if (skipped)
-        munmap(start, skipped);
     madvise(start + skipped, size, MADV_HUGEPAGE);
     struct header *block = (void *)(start + skipped + WS_CACHE_LINE);
-    block[-1].mapped = size + WS_HUGE_PAGE - skipped;
+    block[-1] = (struct header){.mapping = start, .mapped_size = size + WS_HUGE_PAGE};
     return block;
 }
 
@@ -52,15 +51,15 @@ void *ws_small_block(size_t size)
     struct header *header = malloc(sizeof(*header) + size);
     if (!header)
         return NULL;
-    header->mapped = 0;
+    header->mapping = NULL;
     return header + 1;
 }
 
 void ws_block_free(void *block)
 {
     struct header *header = block ? (struct header *)block - 1 : NULL;
-    if (header && header->mapped)
-        munmap((char *)block - WS_CACHE_LINE, header->mapped);
+    if (header && header->mapping)
+        munmap(header->mapping, header->mapped_size);
     else
         free(header);
 }

@@ -53,6 +53,8 @@ static bool grow(struct ws_table *table, size_t row_size)
     uint64_t *slots = allocate(table, count, sizeof(*slots));
     if (!slots)
         return false;
+    /* A fresh page that is read before it is written faults twice, and interrupts other CPUs. */
+    memset(slots, 0, count * sizeof(*slots));
     for (size_t i = 0; i < table->slot_count; i++) {
         if (table->slots[i])
             insert_slot(slots, count, table->slots[i]);
