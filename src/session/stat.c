@@ -139,6 +139,20 @@ static struct ws_error *check_event_count(size_t events)
                           events, WS_MAX_PLANNED_COUNTERS);
 }
 
+static struct ws_error *check_plan(const struct ws_plan *plan,
+                                   const struct ws_stat_options *options)
+{
+    if (plan->passes > 1 &&
+        (!options->command || options->interval_ns || options->targets.per_thread))
+        return ws_error_input("--no-multiplex needs %d runs of a command here, without -I or "
+                              "--per-thread; leave it out, or ask for fewer events",
+                              plan->passes);
+    size_t events = 0;
+    WS_EACH (group, plan->groups)
+        events += group->events.count;
+    return check_event_count(events);
+}
+
 static struct ws_error *plan(struct session *session, struct ws_catalog *catalog)
 {
     const struct ws_stat_options *options = session->options;
@@ -164,15 +178,7 @@ static struct ws_error *plan(struct session *session, struct ws_catalog *catalog
     };
     WS_TRY(ws_plan_measurement(session->arena, &session->machine, &plan_options, measurement,
                                &session->plan));
-    size_t events = 0;
-    WS_EACH (group, session->plan.groups)
-        events += group->events.count;
-    WS_TRY(check_event_count(events));
-    if (session->plan.passes > 1 &&
-        (!options->command || options->interval_ns || options->targets.per_thread))
-        return ws_error_input("--no-multiplex needs %d runs of a command here, without -I or "
-                              "--per-thread; leave it out, or ask for fewer events",
-                              session->plan.passes);
+    WS_TRY(check_plan(&session->plan, options));
     const char *guests = ws_machine_guest_limit(&session->machine);
     if (guests && measurement->types.count && !ws_targets_are_command(&options->targets))
         WS_PUSH(session->arena, measurement->warnings, guests);
