@@ -46,6 +46,8 @@ echo && "$1/markers"
 
 "$(dirname "$0")/saved.sh" "$1" "$scratch"
 
+"$(dirname "$0")/captures.sh" "$1" "$scratch"
+
 # perf's event tables are compiled in, so the peer is jq, which only parses the same two files.
 perfmon=${PERFMON:-$(dirname "$0")/../../shared/vendor/intel}
 if [[ -f $perfmon/mapfile.csv ]]; then

@@ -71,6 +71,18 @@ static struct ws_topdown evaluate_interval(void *evaluator, struct ws_arena *are
     return evaluate_part(arena, evaluator, ws_slice_window(WS_ALL_SCOPES, index));
 }
 
+static void *copy_evaluator(const void *source, struct ws_arena *arena)
+{
+    const struct part_evaluator *original = source;
+    const struct ws_view *view = &original->view;
+    struct part_evaluator *copy = WS_CLONE(
+        arena, (struct part_evaluator){.source = original->source, .choice = original->choice});
+    if (!copy || ws_view_init(&copy->view, arena, view->measurement, view->type, view->core))
+        return NULL;
+    ws_keep_plans(arena, &copy->view);
+    return copy;
+}
+
 static void add_scopes(struct ws_arena *arena, struct part_evaluator *evaluator,
                        struct ws_result *result)
 {
@@ -108,8 +120,10 @@ static struct ws_error *analyse_type(struct ws_arena *arena, const struct ws_cor
         ws_keep_plans(arena, &parts->view);
     add_scopes(arena, parts, result);
     if (whole && measurement->counts.slicing == WS_SLICES_INTERVALS)
-        result->intervals = (struct ws_intervals){
-            .count = window.end, .evaluate = evaluate_interval, .source = parts};
+        result->intervals = (struct ws_intervals){.count = window.end,
+                                                  .evaluate = evaluate_interval,
+                                                  .copy = copy_evaluator,
+                                                  .source = parts};
     if (whole)
         WS_TRY(ws_analyse_regions(arena, choice->core, result));
     return ws_arena_error(arena);

@@ -4,32 +4,59 @@
 #include <stdint.h>
 #include <string.h>
 
-const char *ws_fixed(struct ws_arena *arena, double number, int decimals)
+/* Rounds the number's size to so many decimals, as printf() would. False if that is not certain. */
+static bool round_to_units(double number, int decimals, uint64_t *units)
 {
     static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
     const double scaled =
         (size_t)decimals < WS_LENGTH(scales) ? fabs(number) * scales[decimals] : NAN;
-    uint64_t units = scaled < 0x1p50 ? (uint64_t)(int64_t)scaled : 0;
-    const double excess = scaled - (double)(int64_t)units - 0.5;
+    if (!(scaled < 0x1p50))
+        return false;
+    const int64_t whole = (int64_t)scaled;
+    const double excess = scaled - (double)whole - 0.5;
+    *units = (uint64_t)whole + (excess > 0);
     /* Near a tie, the product's own rounding could decide the last digit. */
-    if (!(scaled < 0x1p50) || fabs(excess) <= scaled * 0x1p-52)
-        return ws_format(arena, "%.*f", decimals, number);
-    units += excess > 0;
-    char text[24];
-    char *start = text + sizeof(text);
-    for (int digits = 0; units || digits <= decimals; digits++, units /= 10) {
-        if (digits && digits == decimals)
-            *--start = '.';
+    return fabs(excess) > scaled * 0x1p-52;
+}
+
+/* Writes the digits of `units`, with `mark` before the last `step`, or before each such group. */
+static const char *marked_digits(struct ws_arena *arena, uint64_t units, bool negative, int step,
+                                 char mark)
+{
+    enum {
+        SIZE = 32
+    };
+    char *start = WS_NEW(arena, char, SIZE);
+    if (!start)
+        return "";
+    start += SIZE - 1;
+    const int min_digits = mark == '.' ? step + 1 : 1;
+    for (int digits = 0, next_mark = step ? step : -1; units || digits < min_digits;
+         digits++, units /= 10) {
+        if (digits == next_mark) {
+            *--start = mark;
+            next_mark += mark == '.' ? 0 : step;
+        }
         *--start = (char)('0' + units % 10);
     }
-    if (signbit(number))
+    if (negative)
         *--start = '-';
-    return ws_copy_span(arena, start, (size_t)(text + sizeof(text) - start));
+    return start;
+}
+
+const char *ws_fixed(struct ws_arena *arena, double number, int decimals)
+{
+    uint64_t units = 0;
+    return round_to_units(number, decimals, &units)
+               ? marked_digits(arena, units, signbit(number), decimals, '.')
+               : ws_format(arena, "%.*f", decimals, number);
 }
 
 const char *ws_grouped(struct ws_arena *arena, double number)
 {
-    const char *digits = ws_fixed(arena, number, 0);
+    if (fabs(number) < 0x1p63)
+        return marked_digits(arena, (uint64_t)rint(fabs(number)), signbit(number), 3, ',');
+    const char *digits = ws_format(arena, "%.0f", number);
     size_t length = strlen(digits);
     char *grouped = WS_NEW(arena, char, 2 * length + 1);
     if (!grouped)

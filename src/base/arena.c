@@ -101,6 +101,11 @@ void *ws_arena_alloc(struct ws_arena *arena, size_t count, size_t size)
     void *memory = arena->next;
     arena->next += bytes;
     arena->left -= bytes;
+    /* Most allocations are so small that a call of memset() would be most of their cost. */
+    if (bytes <= 2 * alignof(max_align_t) && bytes) {
+        memset((char *)memory + bytes - alignof(max_align_t), 0, alignof(max_align_t));
+        return memset(memory, 0, alignof(max_align_t));
+    }
     return memset(memory, 0, bytes);
 }
 

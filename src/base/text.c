@@ -142,10 +142,14 @@ static bool is_control(uint32_t code_point)
 
 const char *ws_printable(struct ws_arena *arena, const char *text)
 {
-    char *escaped = WS_NEW(arena, char, 4 * strlen(text) + 1);
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    char *escaped = WS_NEW(arena, char, plain + 4 * strlen(text + plain) + 1);
     if (!escaped)
         return "";
-    for (char *end = escaped; *text;) {
+    char *end = mempcpy(escaped, text, plain);
+    for (text += plain; *text;) {
         uint32_t code_point = 0;
         size_t length = ws_utf8_decode(text, &code_point);
         if (length == 0 || is_control(code_point)) {

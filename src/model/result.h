@@ -158,6 +158,8 @@ struct ws_intervals {
     size_t count;
     /* The result lives in the arena, which fails when memory is out. */
     struct ws_topdown (*evaluate)(void *source, struct ws_arena *arena, size_t index);
+    /* Optional. Makes a source that another thread can use; NULL when memory is out. */
+    void *(*copy)(const void *source, struct ws_arena *arena);
     void *source;
 };
 

@@ -22,15 +22,15 @@ static void put(const struct writer *writer, const char *text)
 static void put_quoted(const struct writer *writer, const char *text)
 {
     if (!strchr(text, '"') && !strstr(text, writer->separator)) {
-        put(writer, text);
+        fputs_unlocked(text, writer->stream);
         return;
     }
     putc_unlocked('"', writer->stream);
-    for (; *text; text++) {
-        if (*text == '"')
-            putc_unlocked('"', writer->stream);
-        putc_unlocked(*text, writer->stream);
+    for (const char *quote = NULL; (quote = strchr(text, '"')); text = quote + 1) {
+        fwrite_unlocked(text, 1, (size_t)(quote + 1 - text), writer->stream);
+        putc_unlocked('"', writer->stream);
     }
+    fputs_unlocked(text, writer->stream);
     putc_unlocked('"', writer->stream);
 }
 

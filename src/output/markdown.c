@@ -4,6 +4,7 @@
 #include "output/formats.h"
 #include "output/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 struct table_writer {
@@ -15,13 +16,17 @@ struct table_writer {
 /* A word joiner keeps a mention, a reference or an address from becoming a link. */
 static void put_text(FILE *stream, struct ws_arena *arena, const char *text)
 {
-    for (text = ws_printable(arena, text); *text; text++) {
+    for (text = *text ? ws_printable(arena, text) : text; *text; text++) {
+        if (*text == ' ' || (isalnum((unsigned char)*text) && (*text | 0x20) != 'w')) {
+            putc_unlocked(*text, stream);
+            continue;
+        }
         const bool links =
             strchr("@#", *text) || ws_skip_prefix(text, ":/") || ws_skip_prefix_nocase(text, "ww.");
         if (strchr("\\`*_[]<>&|~$#!", *text))
-            putc('\\', stream);
-        putc(*text, stream);
-        fputs(links ? "&#8288;" : "", stream);
+            putc_unlocked('\\', stream);
+        putc_unlocked(*text, stream);
+        fputs_unlocked(links ? "&#8288;" : "", stream);
     }
 }
 
@@ -36,17 +41,17 @@ static void put_code(FILE *stream, struct ws_arena *arena, const char *text, boo
     }
     const char *padding = fence > 1 || !*text ? " " : "";
     for (size_t i = 0; i < fence; i++)
-        putc('`', stream);
-    fputs(padding, stream);
+        putc_unlocked('`', stream);
+    fputs_unlocked(padding, stream);
     for (; *text; text++) {
-        if (in_table && (*text == '|' || ws_skip_prefix(text, "\\|")))
-            fputs(*text == '|' ? "\\|" : "\\x5c", stream);
+        if (in_table && (*text == '|' || (*text == '\\' && text[1] == '|')))
+            fputs_unlocked(*text == '|' ? "\\|" : "\\x5c", stream);
         else
-            putc(*text, stream);
+            putc_unlocked(*text, stream);
     }
-    fputs(padding, stream);
+    fputs_unlocked(padding, stream);
     for (size_t i = 0; i < fence; i++)
-        putc('`', stream);
+        putc_unlocked('`', stream);
 }
 
 /* Our own sentences have commands between backquotes. */
@@ -70,14 +75,14 @@ static void put_cell(FILE *stream, struct ws_arena *arena, const struct ws_colum
 {
     const struct ws_cell_text text = ws_cell_text(arena, column, cell, true);
     const char *emphasis = strong && *text.body ? "**" : "";
-    fputs(emphasis, stream);
+    fputs_unlocked(emphasis, stream);
     put_text(stream, arena, text.prefix);
     if (column->type == WS_CELL_NAME && !cell->has_value && *text.body)
         put_code(stream, arena, text.body, true);
     else
         put_sentence(stream, arena, text.body, true);
     put_text(stream, arena, text.tail);
-    fputs(emphasis, stream);
+    fputs_unlocked(emphasis, stream);
 }
 
 /* What a terminal shows below the row goes into one more cell. */
@@ -86,9 +91,9 @@ static void put_details(FILE *stream, struct ws_arena *arena, const struct ws_re
     put_sentence(stream, arena, ws_strings_join(arena, &row->details, "; ", "; "), true);
     for (size_t i = 0; row->nested && i < row->nested->rows.count; i++) {
         const struct ws_report_row *inner = &row->nested->rows.at[i];
-        fputs(i ? ";" : "", stream);
+        fputs_unlocked(i ? ";" : "", stream);
         for (size_t column = 0; column < inner->cells.count; column++) {
-            putc(' ', stream);
+            putc_unlocked(' ', stream);
             put_cell(stream, arena, &row->nested->columns.at[column], &inner->cells.at[column],
                      false);
         }
@@ -104,19 +109,19 @@ static void put_row(void *context, const struct ws_report_row *row)
         const struct ws_column *column = &writer->table->columns.at[i];
         if (!column->title)
             continue;
-        fputs("| ", writer->stream);
+        fputs_unlocked("| ", writer->stream);
         for (; indent > 0 && !ws_is_right_aligned(column); indent--)
-            fputs("&emsp;", writer->stream);
+            fputs_unlocked("&emsp;", writer->stream);
         if (i < row->cells.count)
             put_cell(writer->stream, &scratch, column, &row->cells.at[i], row->strong);
-        putc(' ', writer->stream);
+        putc_unlocked(' ', writer->stream);
     }
     if (writer->has_details) {
-        fputs("| ", writer->stream);
+        fputs_unlocked("| ", writer->stream);
         put_details(writer->stream, &scratch, row);
-        putc(' ', writer->stream);
+        putc_unlocked(' ', writer->stream);
     }
-    fputs("|\n", writer->stream);
+    fputs_unlocked("|\n", writer->stream);
 }
 
 static void put_table(FILE *stream, struct ws_arena *arena, const struct ws_report_table *table)
@@ -128,11 +133,11 @@ static void put_table(FILE *stream, struct ws_arena *arena, const struct ws_repo
     WS_EACH (column, table->columns) {
         if (!column->title)
             continue;
-        fputs("| ", stream);
+        fputs_unlocked("| ", stream);
         if (column->pair_title)
             put_text(stream, arena, ws_concat(arena, column->pair_title, " "));
         put_text(stream, arena, ws_column_title(column, true));
-        putc(' ', stream);
+        putc_unlocked(' ', stream);
         rule = ws_concat(arena, rule, ws_is_right_aligned(column) ? "|---:" : "|:---");
     }
     fprintf(stream, writer.has_details ? "| Details |\n%s|:---|\n" : "|\n%s|\n", rule);
@@ -160,25 +165,25 @@ static void put_tree(FILE *stream, struct ws_arena *arena, const struct ws_repor
 /* No line of a listing can close the fence: each has more on it, or is indented too far. */
 static void put_listing(FILE *stream, struct ws_arena *arena, const struct ws_report_table *table)
 {
-    fputs("```\n", stream);
+    fputs_unlocked("```\n", stream);
     ws_print_table(
         &(struct ws_terminal){
             .stream = stream, .columns = WS_COLUMNS, .unicode = true, .arena = arena},
         table, true);
-    fputs("```\n", stream);
+    fputs_unlocked("```\n", stream);
 }
 
 static void put_paragraph(FILE *stream, struct ws_arena *arena, const struct ws_report_block *block)
 {
     if (block->kind != WS_BLOCK_PARAGRAPH)
-        fputs(block->kind == WS_BLOCK_HEADING ? "### " : "- ", stream);
+        fputs_unlocked(block->kind == WS_BLOCK_HEADING ? "### " : "- ", stream);
     const ws_strings lead = ws_strings_split(arena, block->lead ? block->lead : "", " ");
     if (lead.count) {
-        fputs("**", stream);
+        fputs_unlocked("**", stream);
         put_text(stream, arena, ws_strings_join(arena, &lead, " ", " "));
-        fputs("** ", stream);
+        fputs_unlocked("** ", stream);
     }
-    fputs(block->strong ? "**" : "", stream);
+    fputs_unlocked(block->strong ? "**" : "", stream);
     if (block->before_name)
         put_text(stream, arena, block->before_name);
     if (block->name)
@@ -186,7 +191,7 @@ static void put_paragraph(FILE *stream, struct ws_arena *arena, const struct ws_
     put_sentence(stream, arena, block->text, false);
     WS_EACH (fact, block->facts)
         put_text(stream, arena, ws_concat(arena, " · ", *fact));
-    fputs(block->strong ? "**\n" : "\n", stream);
+    fputs_unlocked(block->strong ? "**\n" : "\n", stream);
 }
 
 struct ws_error *ws_write_markdown(struct ws_sink *sink, const struct ws_report *report)
@@ -194,7 +199,7 @@ struct ws_error *ws_write_markdown(struct ws_sink *sink, const struct ws_report 
     WS_EACH (block, report->blocks) {
         if (block > report->blocks.at &&
             (block->kind != WS_BLOCK_NOTE || block[-1].kind != WS_BLOCK_NOTE))
-            putc('\n', sink->stream);
+            putc_unlocked('\n', sink->stream);
         if (block->kind == WS_BLOCK_TREE)
             put_tree(sink->stream, report->arena, block);
         else if (block->kind == WS_BLOCK_TABLE)

@@ -53,8 +53,11 @@ static void add_count(struct ws_report *report, struct ws_report_table *table, c
 void ws_add_counts(struct ws_report *report, struct ws_report_table *table, const char *name,
                    const struct ws_topdown *topdown, bool with_shared)
 {
+    if (!table ||
+        !WS_RESERVE(report->arena, table->rows, table->rows.count + topdown->totals.count + 1))
+        return;
     WS_EACH (total, topdown->totals) {
-        if (table && total->state <= WS_EVENT_NOT_SCHEDULED && (with_shared || !total->shared))
+        if (total->state <= WS_EVENT_NOT_SCHEDULED && (with_shared || !total->shared))
             add_count(report, table, name, total);
     }
 }

@@ -106,13 +106,6 @@ void ws_pack_row(struct ws_packed_rows *packed, const struct ws_cell *cells, siz
     }
 }
 
-void ws_packed_rows_clear(struct ws_packed_rows *packed)
-{
-    WS_BUFFER_FREE(packed->rows);
-    WS_BUFFER_FREE(packed->values);
-    *packed = (struct ws_packed_rows){.arena = packed->arena};
-}
-
 struct ws_report_row ws_unpack_row(const struct ws_packed_rows *packed,
                                    struct ws_packed_cursor *cursor)
 {

@@ -19,8 +19,6 @@ struct ws_packed_rows {
 
 /* Adds a row of cells without margins. Their texts are copied. */
 void ws_pack_row(struct ws_packed_rows *packed, const struct ws_cell *cells, size_t count);
-/* Forgets the rows and their shapes. */
-void ws_packed_rows_clear(struct ws_packed_rows *packed);
 
 /* Where reading has got to. Start with it zeroed. */
 struct ws_packed_cursor {

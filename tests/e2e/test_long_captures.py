@@ -107,6 +107,12 @@ def test_a_summary_is_no_second_run():
     assert result["totals"] == totals(range(1, 151), range(16))
 
 
+@pytest.mark.parametrize("words", ["  seconds", "\tseconds", "  +- 0.01 seconds"])
+def test_a_footer_with_nine_decimals_is_no_interval(words):
+    (result,) = report(f"1,000 cycles\n\n 1.295007067{words} time elapsed\n")
+    assert result["metrics"]["elapsed_seconds"] == approx(1.295007)
+
+
 def test_threads_that_seldom_run_and_change_their_order(tmp_path):
     ran = {interval: [interval * 7 % 50, interval * 3 % 11 + 50] for interval in range(1, 601)}
     lines = [

@@ -210,7 +210,7 @@ static struct ws_metric_value compute(struct ws_calculator *calculator,
     if (!definition->headline && view->type >= 0 && view->measurement->types.at[view->type].guessed)
         ws_strings_addf(calculator->arena, &metric.caveats,
                         "These formulas (%s) are not known to fit this core.", view->core->title);
-    if (with_interval)
+    if (with_interval && !view->skips_margins)
         add_confidence_interval(calculator, definition, &binding, &metric);
     return metric;
 }

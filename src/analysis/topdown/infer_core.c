@@ -27,6 +27,8 @@ struct cpu_candidate {
 };
 
 typedef WS_VEC(struct cpu_candidate) candidate_list;
+/* With more, confidence intervals are slow to find for each candidate, and too narrow to matter. */
+#define MAX_SLICES_WITH_MARGINS 1000
 
 struct inference {
     struct ws_arena *arena;
@@ -57,6 +59,7 @@ static struct ws_error *try_core(struct inference *inference, int type, const ch
     struct ws_view view;
     WS_TRY(ws_catalog_core(inference->catalog, name, &trial->core));
     WS_TRY(ws_view_init(&view, inference->scratch, inference->measurement, type, trial->core));
+    view.skips_margins = view.window.end > MAX_SLICES_WITH_MARGINS;
     trial->recognised = view.recognised;
     trial->has_core_events = view.has_core_events;
     if (!view.has_core_events || (!view.recognised && !inference->measurement->run.cpu))

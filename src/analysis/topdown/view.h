@@ -37,6 +37,8 @@ struct ws_view {
     int recognised;
     /* Some counter is a raw event of the core's PMU. */
     bool has_core_events;
+    /* Its values get no confidence intervals. */
+    bool skips_margins;
     /* What is the same from window to window; NULL unless ws_keep_plans() was called. */
     struct ws_formula_plans *plans;
     const struct ws_event_list *event_list;

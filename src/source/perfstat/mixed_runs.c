@@ -65,6 +65,7 @@ static bool find_count(struct ws_arena *arena, const char *line, const char **at
         }
         if ((has_unit || count->is_csv || !ends_like_metric(line, end)) &&
             !ws_ends_with_nocase(count->name, "/sec") &&
+            ws_scope_kind(count->name) == WS_NOT_A_SCOPE &&
             (ws_looks_like_event(count->name) || (count->is_csv && strchr(count->name, ':')))) {
             *at += strlen(count->name);
             return true;

@@ -111,11 +111,13 @@ static inline const char *find_timed_row(const char *line)
     while (*line == ' ')
         line++;
     const char *rest = after_time(line);
+    while (rest && (*rest == ' ' || *rest == '\t'))
+        rest++;
     /* A footer's seconds have nine decimals too. */
-    if (rest && *rest == ' ' &&
-        (rest[1] == '+' || ((rest[1] | 0x20) == 's' && ws_skip_prefix_nocase(rest, " seconds"))))
+    if (!rest || (*rest == '+' && rest[1] == '-') ||
+        ((*rest | 0x20) == 's' && ws_skip_prefix_nocase(rest, "seconds")))
         return NULL;
-    return rest ? line : NULL;
+    return line;
 }
 
 size_t ws_find_cut(const char *text, size_t length)

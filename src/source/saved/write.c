@@ -18,9 +18,17 @@ static struct ws_counts counts_of_type(struct ws_arena *arena, const struct ws_c
         if (group->counters.count && group->type != WS_NO_TYPE && group->type == type)
             WS_PUSH(arena, part.groups, *group);
     }
-    WS_EACH (reported, all->reported) {
-        if (reported->type == type)
-            WS_PUSH(arena, part.reported, *reported);
+    size_t own = 0;
+    WS_EACH (reported, all->reported)
+        own += reported->type == type;
+    /* A long capture has millions of these, which are copied only on a hybrid CPU. */
+    if (own == all->reported.count) {
+        part.reported = all->reported;
+    } else if (WS_RESERVE(arena, part.reported, own)) {
+        WS_EACH (reported, all->reported) {
+            if (reported->type == type)
+                WS_PUSH(arena, part.reported, *reported);
+        }
     }
     return part;
 }
