@@ -42,6 +42,8 @@ echo && "$1/markers"
 
 "$(dirname "$0")/report.sh" "$scratch"
 
+"$(dirname "$0")/stack_copies.sh" "$scratch"
+
 "$(dirname "$0")/ranks.sh" "$1" "$scratch"
 
 "$(dirname "$0")/saved.sh" "$1" "$scratch"
