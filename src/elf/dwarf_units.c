@@ -158,9 +158,8 @@ static void indexer_deinit(void *object)
 static struct indexer *indexer_in(struct unit_pass *pass, size_t slot)
 {
     struct indexer **indexer = &pass->indexers[slot];
-    if (!*indexer && (*indexer = ws_arena_alloc_object(&pass->symbols->arena, sizeof(**indexer),
-                                                       indexer_deinit)))
-        (*indexer)->dwarf = ws_libdw_begin(pass->symbols, pass->info->image);
+    if (!*indexer)
+        *indexer = ws_arena_alloc_object(&pass->symbols->arena, sizeof(**indexer), indexer_deinit);
     return *indexer;
 }
 
@@ -176,6 +175,10 @@ static bool read_batch(void *context, size_t slot)
             size += unit->end - unit->start;
         }
     }
+    /* A handle is costly with thousands of units, and after the last the pass's own is free. */
+    if (indexer && !indexer->dwarf)
+        indexer->dwarf =
+            pass->ended ? pass->dwarf : ws_libdw_begin(pass->symbols, pass->info->image);
     return indexer;
 }
 
