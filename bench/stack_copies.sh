@@ -40,5 +40,10 @@ for ((i = 0; i < 100; i++)); do
         echo "}"
     } >"$scratch/java/C$i.java"
 done
-real javac -F 999 -- javac "$scratch"/java/*.java
+if record javac --call-graph dwarf -F 999 -- javac "$scratch"/java/*.java; then
+    describe_recording javac
+    compare flat 3 --no-children --no-children -g none
+    # Nearly all of this is finding the inlined frames, so perf with --no-inline is no peer.
+    measure 5 whystall report --children "$data" | xargs printf '  --children   %7.3f s %5d MB\n'
+fi
 rm -rf "$data" "$data.old" "$scratch/java"
