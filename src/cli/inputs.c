@@ -104,6 +104,7 @@ void ws_read_options_for(const struct ws_query *query, struct ws_read_options *o
     samples->by_process |= ws_ints_contain(keys, WS_KEY_PID) || tables->lines;
     samples->by_thread |= ws_ints_contain(keys, WS_KEY_TID) || tables->lines;
     samples->by_cpu |= ws_ints_contain(keys, WS_KEY_CPU);
+    samples->symbols.expects_inlined = ws_query_wants_stacks(tables) && !tables->no_inline;
     samples->stacks |= ws_query_wants_stacks(tables) || tables->for_page || tables->lines;
     samples->thread_samples |= tables->lines;
     samples->kernel_entries |= tables->lines;

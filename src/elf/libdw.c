@@ -62,6 +62,18 @@ static void prepare(struct ws_symbols *symbols, struct ws_image *image, struct w
         file->packed = ws_packed_dwarf_open(&symbols->arena, image);
 }
 
+/* A missing shared file leaves a note, and the order of notes must not depend on threads. */
+void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image)
+{
+    struct ws_libdw_file *file =
+        image && !ws_image_section(image, ".gnu_debugaltlink") ? file_of(symbols, image) : NULL;
+    if (!file || file->prepared)
+        return;
+    prepare(symbols, image, file);
+    if (file->packed)
+        ws_packed_dwarf_prefetch(file->packed);
+}
+
 static void end_dwarf(void *handle)
 {
     ws_libdw.dwarf_end(*(Dwarf **)handle);

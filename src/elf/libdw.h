@@ -68,6 +68,8 @@ ws_dies ws_dwarf_functions(struct ws_binary *binary, uint64_t address, struct ws
  * that changes. Each part must be filled before it is read.
  */
 Dwarf *ws_libdw_begin(struct ws_symbols *symbols, struct ws_image *image);
+/* Calls ws_packed_dwarf_prefetch() if the file is compressed. Accepts NULL. */
+void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image);
 /* Fills a part of a file that has a handle, and of the file with which it shares entries. */
 bool ws_libdw_fill(struct ws_image *image, enum ws_dwarf_part part);
 /* For a file that has a handle. NULL if libdw has all of it already. */

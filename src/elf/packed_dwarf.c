@@ -1,9 +1,11 @@
 #include "elf/packed_dwarf.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "elf/zlib_reader.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@ enum {
     /* Deflate cannot compress by more than this. */
     MAX_RATIO = 1032,
     ALIGNMENT = 64,
+    MAX_PREFETCHED_SIZE = 8 << 20,
 };
 
 /* The sections that libdw reads for us. */
@@ -62,6 +65,8 @@ struct ws_packed_dwarf {
     struct mapped_range unpacked;
     Elf *elf;
     struct packed_section sections[KIND_COUNT];
+    bool prefetching;
+    pthread_t prefetcher;
     /* The pass over .debug_info. */
     struct ws_zlib_reader *reader;
     uint64_t position;
@@ -70,9 +75,17 @@ struct ws_packed_dwarf {
     uint64_t restoring_cost;
 };
 
+static void finish_prefetch(struct ws_packed_dwarf *packed)
+{
+    if (packed->prefetching)
+        pthread_join(packed->prefetcher, NULL);
+    packed->prefetching = false;
+}
+
 static void packed_dwarf_deinit(void *object)
 {
     struct ws_packed_dwarf *packed = object;
+    finish_prefetch(packed);
     ws_zlib_reader_destroy(packed->reader);
     ws_elf_close(packed->elf);
     if (packed->real.bytes)
@@ -187,8 +200,22 @@ struct ws_packed_dwarf *ws_packed_dwarf_open(struct ws_arena *arena, const struc
     return packed->elf ? packed : NULL;
 }
 
-Elf *ws_packed_dwarf_elf(const struct ws_packed_dwarf *packed)
+static void *prefetch(void *packed)
 {
+    if (ws_packed_dwarf_fill(packed, WS_DWARF_TABLES))
+        ws_packed_dwarf_fill(packed, WS_DWARF_ENTRIES);
+    return NULL;
+}
+
+void ws_packed_dwarf_prefetch(struct ws_packed_dwarf *packed)
+{
+    if (packed->sections[ENTRIES].size <= MAX_PREFETCHED_SIZE && ws_thread_count() > 1)
+        packed->prefetching = pthread_create(&packed->prefetcher, NULL, prefetch, packed) == 0;
+}
+
+Elf *ws_packed_dwarf_elf(struct ws_packed_dwarf *packed)
+{
+    finish_prefetch(packed);
     return packed->elf;
 }
 

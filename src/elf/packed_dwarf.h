@@ -21,8 +21,13 @@ struct ws_packed_dwarf;
 
 /* NULL unless it is a 64-bit file in this machine's byte order that zlib has compressed. */
 struct ws_packed_dwarf *ws_packed_dwarf_open(struct ws_arena *arena, const struct ws_image *image);
-/* The file for libdw to read. */
-Elf *ws_packed_dwarf_elf(const struct ws_packed_dwarf *packed);
+/*
+ * Starts filling the entries and their tables on another thread, if they are as small as the C
+ * library's. Call it before any function below.
+ */
+void ws_packed_dwarf_prefetch(struct ws_packed_dwarf *packed);
+/* The file for libdw to read. It waits for that thread, so call it before any function below. */
+Elf *ws_packed_dwarf_elf(struct ws_packed_dwarf *packed);
 /* Fills a part unless it is full. False if it is damaged. Accepts NULL, which is always full. */
 bool ws_packed_dwarf_fill(struct ws_packed_dwarf *packed, enum ws_dwarf_part part);
 

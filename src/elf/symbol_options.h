@@ -14,6 +14,8 @@ struct ws_symbol_options {
     const char *input_directory;
     /* This process started all those that were recorded. */
     bool launched;
+    /* The inlined frames of stacks will be asked for. */
+    bool expects_inlined;
 };
 
 /* Facts about a recording that decide whether this machine's files can be the recorded ones. */

@@ -20,6 +20,7 @@ static struct ws_error *take_options(struct ws_symbols *symbols,
     struct ws_arena *arena = &symbols->arena;
     symbols->options.no_demangle = options->no_demangle;
     symbols->options.launched = options->launched;
+    symbols->options.expects_inlined = options->expects_inlined;
     symbols->options.input_directory = ws_copy(arena, options->input_directory);
     if (options->symfs) {
         if (!ws_is_directory(options->symfs))
