@@ -112,17 +112,19 @@ static enum status inflate_with_zlib(struct ws_zlib_reader *reader, uint32_t siz
 
 static void load_library(void)
 {
+#ifdef WS_HAVE_ISAL
+    struct ws_error *without_isal = load_isal(&isal);
+    if (!without_isal) {
+        inflate_some = inflate_with_isal;
+        return;
+    }
+    ws_error_destroy(without_isal);
+#endif
 #ifdef WS_HAVE_ZLIB
     struct ws_error *without_zlib = load_zlib_inflate(&zlib);
     if (!without_zlib)
         inflate_some = inflate_with_zlib;
     ws_error_destroy(without_zlib);
-#endif
-#ifdef WS_HAVE_ISAL
-    struct ws_error *without_isal = load_isal(&isal);
-    if (!without_isal)
-        inflate_some = inflate_with_isal;
-    ws_error_destroy(without_isal);
 #endif
 }
 
