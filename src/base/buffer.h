@@ -27,7 +27,7 @@ void ws_buffer_give(struct ws_arena *arena, struct ws_buffer_owner *owner);
 #define WS_BUFFER_RESERVE(arena, buffer, wanted)                                      \
     ((wanted) <= (buffer).capacity ||                                                 \
      ws_buffer_grow(arena, &(buffer).owner, &(buffer).at, &(buffer).capacity, wanted, \
-                    sizeof(*(buffer).at)))
+                    sizeof(__typeof__(*(buffer).at))))
 
 /* A failure is left to ws_arena_error(). */
 #define WS_BUFFER_PUSH(arena, buffer, ...)                     \

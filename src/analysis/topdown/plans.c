@@ -148,7 +148,7 @@ struct ws_formula_plan *ws_plan_for(struct ws_arena *scratch, const struct ws_vi
         .plan = new_plan(plans->arena, view->core),
         .states = ws_arena_clone(plans->arena, plans->states, plans->state_count),
         .choices = ws_arena_clone(plans->arena, plans->choices, choice_count)};
-    if (plans->arena->failed || !WS_APPEND(plans->arena, plans->kept, kept))
+    if (!kept.plan || plans->arena->failed || !WS_APPEND(plans->arena, plans->kept, kept))
         return new_plan(scratch, view->core);
     kept.plan->is_kept = kept.plan->keeps_bindings = true;
     return kept.plan;

@@ -141,6 +141,20 @@ static struct ws_error *start_input(struct input_reader *input, struct ws_arena 
     return ws_catalog_core(catalog, NULL, &input->prototype.vocabulary);
 }
 
+/* Runs that were appended to one file may each have their own layout. */
+static struct ws_error *read_in_layouts(struct input_reader *input, ws_pasted_lines *lines)
+{
+    const struct ws_capture_reader *prototype = &input->prototype;
+    while (lines->count && input->used.count < WS_MAX_LAYOUTS / 2 && !prototype->arena->failed) {
+        const struct ws_layout layout = ws_choose_layout(prototype, lines, &input->used);
+        if ((input->used.count || input->captures.count) && layout.votes < 3)
+            break;
+        WS_CLEANUP(ws_pass_deinit) struct ws_pass pass = start_pass(input, layout);
+        WS_TRY(finish_pass(input, &pass, lines));
+    }
+    return NULL;
+}
+
 /* Reads the lines that are held, and those that the first pass left. */
 static struct ws_error *finish_input(struct input_reader *input, struct ws_arena *results,
                                      ws_measurements *list)
@@ -157,14 +171,7 @@ static struct ws_error *finish_input(struct input_reader *input, struct ws_arena
         WS_EXTEND(arena, input->left, *lines);
         lines = &input->left;
     }
-    /* Runs that were appended to one file may each have their own layout. */
-    while (lines->count && input->used.count < WS_MAX_LAYOUTS / 2 && !arena->failed) {
-        const struct ws_layout layout = ws_choose_layout(prototype, lines, &input->used);
-        if ((input->used.count || captures->count) && layout.votes < 3)
-            break;
-        WS_CLEANUP(ws_pass_deinit) struct ws_pass pass = start_pass(input, layout);
-        WS_TRY(finish_pass(input, &pass, lines));
-    }
+    WS_TRY(read_in_layouts(input, lines));
     WS_SORT(*captures, by_position);
     for (size_t i = 0; captures->count && i < lines->count && i < WS_LINES_SEARCHED; i++)
         ws_note_if_count(prototype, lines->at[i].text, (int)lines->at[i].number);

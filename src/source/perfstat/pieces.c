@@ -78,7 +78,7 @@ struct piece_reader {
 
 static bool set_text(struct ws_arena *arena, text_buffer *text, const char *bytes, size_t length)
 {
-    if (!WS_BUFFER_RESERVE(arena, *text, length + 1))
+    if (!WS_BUFFER_RESERVE(arena, *text, length + 1) || !text->at)
         return false;
     memcpy(text->at, bytes, length);
     text->count = length;

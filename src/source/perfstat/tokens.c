@@ -194,7 +194,7 @@ struct ws_token *ws_token_of(struct ws_tokenizer *tokenizer, const char *text)
     const size_t length = strlen(text);
     char *padded = WS_NEW(tokenizer->scratch, char, length + 1 + WS_TEXT_PADDING);
     struct ws_token *room = WS_NEW(tokenizer->scratch, struct ws_token, 1);
-    return padded && room ? token_in(tokenizer, memcpy(padded, text, length), length, room)
+    return padded && room ? token_in(tokenizer, memcpy(padded, text, length + 1), length, room)
                           : &tokenizer->empty;
 }
 
