@@ -50,12 +50,17 @@ static bool has_anchor(const struct ws_module *module)
     return module->anchor && module->anchor_address;
 }
 
+/* Without a recorded build ID, the copy is that of the running kernel, which stands in for it. */
 static struct ws_kallsyms *cached_kallsyms(struct ws_binary *kernel)
 {
     struct ws_symbols *symbols = kernel->symbols;
+    struct ws_build_id id = kernel->module->build_id;
+    if (!has_anchor(kernel->module))
+        return NULL;
+    if (!ws_has_build_id(&id) && !symbols->provenance.elsewhere)
+        id = running_build_id(KERNEL_NOTES);
     if (!symbols->cached_kallsyms.path)
-        symbols->cached_kallsyms.path =
-            ws_cached_path(symbols, &kernel->module->build_id, "kallsyms");
+        symbols->cached_kallsyms.path = ws_cached_path(symbols, &id, "kallsyms");
     return symbols->cached_kallsyms.path ? &symbols->cached_kallsyms : NULL;
 }
 
@@ -66,7 +71,7 @@ void ws_prefetch_kernel(struct ws_binary *binary)
         return;
     if (symbols->given_kallsyms.path)
         ws_kallsyms_prefetch(&symbols->given_kallsyms);
-    else if (has_anchor(binary->module) && cached_kallsyms(binary))
+    else if (cached_kallsyms(binary))
         ws_kallsyms_prefetch(&symbols->cached_kallsyms);
     else if (running_state(binary, KERNEL_NOTES) <= WS_BINARY_UNVERIFIED)
         ws_kallsyms_prefetch(&symbols->live_kallsyms);
@@ -100,6 +105,13 @@ static bool try_kallsyms(struct ws_binary *binary, struct ws_kallsyms *kallsyms,
     }
     binary->kallsyms = kallsyms;
     return ws_binary_accept(binary, state, NULL);
+}
+
+/* The cached copy reads many times faster than /proc/kallsyms. */
+static bool try_cached_kallsyms(struct ws_binary *binary, enum ws_binary_state state)
+{
+    struct ws_kallsyms *cached = cached_kallsyms(binary);
+    return cached && ws_kallsyms_read(cached) && try_kallsyms(binary, cached, state);
 }
 
 static bool try_vmlinux(struct ws_binary *binary, struct ws_image *image)
@@ -185,7 +197,7 @@ static void try_running_kernel(struct ws_binary *binary)
         ws_binary_refuse(binary, WS_BINARY_DIFFERENT,
                          "it was recorded in another boot, and does not say where the kernel was "
                          "loaded; " GIVE_KALLSYMS);
-    else
+    else if (!try_cached_kallsyms(binary, state))
         try_kallsyms(binary, &symbols->live_kallsyms, state);
 }
 
@@ -211,9 +223,8 @@ void ws_locate_kernel(struct ws_binary *binary)
         try_kallsyms(binary, &symbols->given_kallsyms, WS_BINARY_FOUND);
         return;
     }
-    /* The cached copy comes first since it reads many times faster. */
-    struct ws_kallsyms *cached = has_anchor(binary->module) ? cached_kallsyms(binary) : NULL;
-    if (!cached || !ws_kallsyms_read(cached) || !try_kallsyms(binary, cached, WS_BINARY_FOUND))
+    if (!ws_has_build_id(&binary->module->build_id) ||
+        !try_cached_kallsyms(binary, WS_BINARY_FOUND))
         try_running_kernel(binary);
 }
 

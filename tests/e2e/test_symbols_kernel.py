@@ -1,6 +1,7 @@
 """The symbols of the kernel and its drivers."""
 
 import random
+import re
 
 import pytest
 from binaries import ARM, PROGRAMS, ask, build, build_id, module, names, symbols_of, tool
@@ -89,6 +90,19 @@ def test_the_cached_copy(tmp_path):
     (entry / "kallsyms").write_text(KALLSYMS)
     commands = [kernel(TEXT + SLIDE, id="ab" * 20), "state", *functions(TEXT + SLIDE + 0x210)]
     assert names(ask(*commands, env={"PERF_BUILDID_DIR": str(tmp_path)})) == ["found", "schedule"]
+
+
+def test_without_a_build_id_the_running_kernels_cached_copy_is_read(tmp_path):
+    with open("/sys/kernel/notes", "rb") as notes:
+        found = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", notes.read(), re.DOTALL)
+    if not found:
+        pytest.skip("the running kernel has no build ID")
+    entry = tmp_path / ".build-id" / found[1].hex()[:2] / found[1].hex()[2:]
+    entry.mkdir(parents=True)
+    (entry / "kallsyms").write_text(KALLSYMS)
+    commands = [kernel(TEXT + SLIDE), "state", *functions(TEXT + SLIDE + 0x210)]
+    answers = ask(*commands, env={"PERF_BUILDID_DIR": str(tmp_path)})
+    assert names(answers) == ["unverified", "schedule"]
 
 
 def test_the_running_kernel():
