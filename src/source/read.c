@@ -47,7 +47,8 @@ static struct ws_error *read_recording(struct ws_arena *arena, struct ws_catalog
     const struct ws_profile empty = {
         .task_keys = {.command = true, .process = true, .thread = true, .cpu = true}};
     const struct ws_dataset outline = {.name = dataset.name, .measurement.profile = &empty};
-    WS_TRY(options->check_outline(options->context, &outline));
+    if (options->check_outline)
+        WS_TRY(options->check_outline(options->context, &outline));
     struct ws_profile *profile = NULL;
     WS_TRY(ws_load_recording(arena, catalog, input, &options->samples, &dataset.measurement,
                              &profile));
@@ -78,7 +79,8 @@ static struct ws_error *check_counts_outline(struct ws_arena *arena, const struc
                                              const struct ws_read_options *options)
 {
     struct stat status;
-    if (fstat(input->file, &status) != 0 || status.st_size < MIN_SIZE_TO_OUTLINE)
+    if (!options->check_outline || fstat(input->file, &status) != 0 ||
+        status.st_size < MIN_SIZE_TO_OUTLINE)
         return NULL;
     struct ws_dataset outline = {.name = input->name};
     WS_TRY(prepare_profile(arena, &options->samples, &outline));
