@@ -130,7 +130,7 @@ static bool take_file(void *context, size_t slot)
     return true;
 }
 
-/* Anything that fails here is tried again in its turn. A pipe must wait for its turn. */
+/* Anything that fails here is tried again by add_file(), which alone may read a pipe. */
 static void parse_file(void *context, size_t position)
 {
     struct slot *slot = &((struct file_reader *)context)->slots[position];

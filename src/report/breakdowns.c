@@ -288,8 +288,7 @@ static size_t pack_intervals(struct breakdown *breakdown, const struct ws_result
     return atomic_load(&packer.misfit);
 }
 
-/* The first interval nearly always shows which columns there are, so packing seldom starts again.
- */
+/* The first interval nearly always has every column, so packing seldom starts again. */
 static void add_intervals(struct breakdown *breakdown, const struct ws_result *result)
 {
     struct ws_arena *arena = breakdown->report->arena;

@@ -7,7 +7,7 @@ enum {
     WS_MAX_RESULTS = 100000,
     WS_MAX_CORE_TYPES = 64,
     WS_MAX_COUNTERS = 4096,
-    /* So that its result can be read again, with the counts that a run adds of its own. */
+    /* A run adds some counts of its own, and its saved result must stay within the limit above. */
     WS_MAX_PLANNED_COUNTERS = 4000,
     WS_MAX_BREAKDOWNS = 1000000,
     WS_MAX_CELLS = 50000000,

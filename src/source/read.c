@@ -117,7 +117,7 @@ static struct ws_error *read_text(struct ws_arena *arena, struct ws_catalog *cat
                                            .parsed = options->parsed};
     bool is_long = false;
     if (!options->needs_samples)
-        WS_TRY(ws_is_long_capture(input, &is_long));
+        WS_TRY(ws_is_long_capture(catalog, input, &is_long));
     if (!is_long) {
         WS_TRY(ws_input_make_seekable_text(input, ws_may_hold_saved));
         WS_TRY(ws_read_saved(arena, catalog, input, saved, read));

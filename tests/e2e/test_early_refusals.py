@@ -8,7 +8,7 @@ import json
 
 import pytest
 from conftest import error_line, released, whystall
-from machines import Mix, Phase, Task, neoverse
+from machines import Mix, Phase, Task, alder_lake, neoverse
 from recordings import BASE, Builder
 
 DAMAGED = '{"format": 1, "results": [oops'
@@ -81,6 +81,13 @@ def test_before_reading(refusal, line, words):
 )
 def test_before_running(refusal, line, words):
     assert words in refusal(line, "--run", "touch mark")
+
+
+def test_a_core_types_share_may_be_a_condition(fake):
+    script = alder_lake().script(Task([Phase(0.01, Mix(), 0), Phase(0.01, Mix(), 2)]))
+    runs = "-r", 2, "--run", "true", "--run", "true"
+    done = fake.run(script, "compare", *runs, "--fail-if", "core_type_percent>+5pp")
+    assert "Passed: core_type_percent" in done.stdout
 
 
 def test_more_events_than_a_saved_result_holds_are_not_counted(fake):

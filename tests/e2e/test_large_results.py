@@ -61,6 +61,11 @@ def test_a_document_is_found_after_any_amount_of_other_text(before):
     assert report(text)[0]["input"] == "a"
 
 
+def test_a_document_is_found_after_a_long_log_with_times_like_perfs():
+    log = "".join(f"{i}.123456789 served a request\n" for i in range(6000))
+    assert report(log + '{"format": 1, "results": [{"input": "a"}]}')[0]["input"] == "a"
+
+
 def test_damage_far_into_a_file_is_named_by_its_line():
     text = '{"format": 1, "results": [{"intervals": [\n' + "{},\n" * 400000 + "oops"
     assert "input:400002: damaged JSON" in error_line("report", "-", stdin=text)

@@ -41,6 +41,14 @@ def test_counts_are_summed_and_percentages_are_not_averaged(tmp_path, machine):
     assert result["metrics"]["on_cpu_seconds"] == approx(10)
 
 
+def test_a_prometheus_file_has_all_the_ranks_of_a_file_with_several(tmp_path):
+    paths = measure(tmp_path, steady(4))
+    (tmp_path / "three.json").write_text("".join(path.read_text() for path in paths[1:]))
+    whystall("report", *paths, "-o", tmp_path / "apart.prom")
+    whystall("report", paths[0], tmp_path / "three.json", "-o", tmp_path / "joined.prom")
+    assert (tmp_path / "joined.prom").read_text() == (tmp_path / "apart.prom").read_text()
+
+
 def test_the_order_of_the_files_does_not_matter(tmp_path):
     paths = measure(tmp_path, steady(4) + steady(2, neoverse("v2")))
     first = merged(*paths)

@@ -7,7 +7,7 @@ import json
 import signal
 
 import pytest
-from conftest import percents, whystall
+from conftest import percents, report, whystall
 from machines import Mix, Phase, Run, Signal, Task, alder_lake, neoverse, no_pmu
 from machines import sapphire_rapids, skylake, zen4
 
@@ -176,6 +176,13 @@ def test_ctrl_c_still_reports(fake, terminal):
     (result,) = fake.stat(script, status=128 + signal.SIGINT)
     assert result["verdict"] == MEMORY_VERDICT
     assert fake.log["signals"] == ([] if terminal else [signal.SIGINT])
+
+
+def test_repeats_that_ctrl_c_ended_can_be_read_again(fake):
+    script = zen4().script(SECOND, signals=[Signal(2.5)])
+    saved = fake.run(script, "stat", "--json", "-r", 5, "./program", status=130).stderr
+    (live,), (read,) = json.loads(saved)["results"], report(saved)
+    assert (read["measurement"]["runs"], read["totals"]) == (2, live["totals"])
 
 
 def test_a_second_ctrl_c_does_not_wait_for_the_command(fake):

@@ -66,7 +66,8 @@ static bool may_be_measured(const char *name, const ws_strings *events)
             return true;
     }
     return ws_generic_event_find(name, &(struct ws_event_code){0}) ||
-           ws_strcaseeq(name, "cpus_utilized") || ws_ends_with_nocase(name, "_per_second");
+           ws_strcaseeq(name, "cpus_utilized") || ws_strcaseeq(name, "core_type_percent") ||
+           ws_ends_with_nocase(name, "_per_second");
 }
 
 struct ws_error *ws_check_condition(struct ws_catalog *catalog,

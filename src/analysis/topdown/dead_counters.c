@@ -22,13 +22,12 @@ enum role {
     INSTRUCTIONS,
     FRONTEND_STALLS,
     BACKEND_STALLS,
-    /* The events before this are unavoidable. A short stretch can be without the rest, but no run.
-     */
+    /* Any work triggers the events before this. The misses can be 0 only for a short time. */
     BRANCH_MISSES = 11,
     ROLES = 16,
-    /* These bits say that the counter has the kernel's generic code for backend stalls, and that it
-     * was looked at. */
+    /* The counter has the kernel's generic code for backend stalls, and not the core's own. */
     GENERIC_BACKEND_STALLS = ROLES,
+    /* Set once the roles are found, so that a counter with none is not searched again. */
     LOOKED_AT,
 };
 

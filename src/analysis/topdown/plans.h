@@ -38,8 +38,7 @@ struct ws_formula_plan {
     struct ws_planned_list nodes;
     struct ws_planned_list metrics;
     struct ws_planned_list checks;
-    /* It serves other windows too. Otherwise only its expansions are reused, as the counts may
-     * change. */
+    /* Other windows share it. A plan that is not kept reuses only its expansions. */
     bool is_kept;
     /* Its bindings hold for the view's window. */
     bool keeps_bindings;

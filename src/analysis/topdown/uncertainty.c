@@ -98,7 +98,7 @@ static double slices_per_rotation(const struct ws_view *view, const struct ws_me
             idle_slices += idle;
         }
     }
-    /* One or two short gaps are chance, but long ones show how long the turns are. */
+    /* One or two short gaps are chance, but long ones show how slowly the groups rotate. */
     if (gaps > 2 || idle_slices > 2 * gaps)
         return ((double)idle_slices / (double)gaps + 1) / fmax(1 - coverage, 0.5);
     return 1;
@@ -160,8 +160,7 @@ struct bucketed_input {
     struct ws_sum slices[WS_SLICES_AT_ONCE];
 };
 
-/* Adds a slice to the buckets, and returns whether each input then has half of its usual coverage.
- */
+/* Adds a slice to the buckets. Returns whether each input then has half of its usual coverage. */
 static bool add_slice(struct bucketed_input *inputs, size_t count, size_t slice, bool starts_bucket,
                       struct observation *observed)
 {
@@ -181,8 +180,7 @@ static bool add_slice(struct bucketed_input *inputs, size_t count, size_t slice,
     return covered;
 }
 
-/* Joins time slices into buckets, each long enough to cover every input, which give one
- * observation. */
+/* Joins time slices into buckets that cover every input. Each bucket gives one observation. */
 static struct differences observe_time(struct ws_arena *arena, const struct ws_view *view,
                                        const struct ws_binding *binding, const double *slopes)
 {
@@ -218,7 +216,7 @@ static struct differences observe_time(struct ws_arena *arena, const struct ws_v
 
 /*
  * A scaled count is raw * enabled / running, so a run moves it by its share of each of the three.
- * That also holds for a run too short for the group to get a turn. The spread is unknown unless
+ * That also holds for a run too short for the group to be scheduled. The spread is unknown unless
  * every input was counted in two runs.
  */
 static observations observe_runs(struct ws_arena *arena, const struct ws_view *view,
@@ -261,7 +259,7 @@ static double margin_over_runs(const observations *seen)
  * one rotation. Only noise makes successive differences correlate negatively, so with enough
  * buckets their autocovariance separates the two variances.
  *
- * Turns in random order double the variance from a change of phase. And the noise may be all their
+ * Groups in random order double the variance from a change of phase. And the noise may be all their
  * own, as when short tasks repeat the same phases, so less of it is put down to the program.
  */
 static double margin_over_time(const struct differences *seen, double uncounted, bool random_order)

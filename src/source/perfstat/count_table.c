@@ -179,8 +179,7 @@ static void add_rows(struct ws_count_table *table, const struct ws_capture_row *
     }
 }
 
-/* Returns false for a time that is outside the slices. Each search starts at the last one's slice.
- */
+/* Returns false for a time outside the slices. `slice` holds the last answer, to try first. */
 static bool find_slice(const struct ws_count_table *table, double time, size_t *slice)
 {
     if (!table->ends.count)

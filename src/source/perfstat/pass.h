@@ -42,7 +42,6 @@ struct ws_draft {
 /* Parses the lines ahead. It uses no catalog, and changes only the draft. */
 void ws_make_draft(struct ws_draft *draft, struct ws_arena *arena, const struct ws_layout *layout,
                    const struct ws_core *vocabulary, ws_pasted_lines *lines);
-/* As ws_read_lines(), but takes the rows from the draft if it can. Their lines were
- * numbered without the `lines_before` the piece. */
+/* As ws_read_lines(), but it adopts the draft's rows if it can, adding to their line numbers. */
 struct ws_error *ws_read_drafted(struct ws_pass *pass, const struct ws_draft *draft,
                                  ws_pasted_lines *lines, size_t lines_before);

@@ -20,8 +20,7 @@ struct input_reader {
     ws_ints unread;
     ws_captures captures;
     ws_layouts used;
-    /* The pass of the first layout, if it began before the input's end; otherwise it has no layout.
-     */
+    /* The pass of the first layout. Its `read` is NULL unless it began before the input's end. */
     struct ws_pass first;
     /* The lines which that pass did not use, and those that no pass has seen. */
     ws_pasted_lines left;
@@ -235,8 +234,7 @@ static void draft_piece(void *context, struct ws_piece *piece)
                       &piece->lines);
 }
 
-/* Parses a piece at once if that is safe. Otherwise it and all later ones are held until the end.
- */
+/* Parses a piece at once if that is safe, or else holds it and all later ones until the end. */
 static struct ws_error *take_piece(void *context, struct ws_piece *piece)
 {
     struct input_reader *input = context;
@@ -260,6 +258,29 @@ static struct ws_error *take_piece(void *context, struct ws_piece *piece)
     struct ws_error *error =
         capture && capture->table ? ws_count_table_error(capture->table) : NULL;
     return error ? ws_error_wrap(error, "%s", input->name) : keep_lines(input, lines, &input->left);
+}
+
+/* A program's log can have times like perf's too, and a saved result may follow it. */
+struct ws_error *ws_is_long_capture(struct ws_catalog *catalog, struct ws_input *file,
+                                    bool *is_long)
+{
+    const char *start = NULL;
+    size_t length = 0;
+    *is_long = false;
+    WS_TRY(ws_peek_first_piece(file, &start, &length));
+    if (!length)
+        return NULL;
+    WS_SCOPED_ARENA(scratch);
+    struct input_reader input = {0};
+    WS_TRY(start_input(&input, &scratch, catalog, file->name));
+    char *text = ws_arena_clone(&scratch, start, length + 1);
+    if (!text)
+        return &ws_enomem;
+    text[length] = '\0';
+    ws_clean_pasted_text(&scratch, input.prototype.vocabulary, text, length, &input.progress,
+                         &input.held);
+    *is_long = ws_choose_layout(&input.prototype, &input.held, &input.used).is_decisive;
+    return ws_arena_error(&scratch);
 }
 
 struct ws_error *ws_read_long_capture(struct ws_arena *arena, struct ws_catalog *catalog,

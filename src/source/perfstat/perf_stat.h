@@ -13,7 +13,8 @@ struct ws_error *ws_read_perf_stat(struct ws_arena *arena, struct ws_catalog *ca
                                    const char *name, char *text, ws_measurements *list);
 
 /* Whether the input begins with many rows of intervals. It consumes nothing. */
-struct ws_error *ws_is_long_capture(struct ws_input *file, bool *is_long);
+struct ws_error *ws_is_long_capture(struct ws_catalog *catalog, struct ws_input *file,
+                                    bool *is_long);
 /* Reads such an input as ws_read_perf_stat() would, without holding its text. */
 struct ws_error *ws_read_long_capture(struct ws_arena *arena, struct ws_catalog *catalog,
                                       struct ws_input *file, ws_measurements *list);

@@ -1,7 +1,5 @@
 #include "source/perfstat/pieces.h"
 
-#include "source/perfstat/perf_stat.h"
-
 #include <stdatomic.h>
 #include <string.h>
 
@@ -15,12 +13,11 @@ enum {
 
 typedef WS_BUFFER(char) text_buffer;
 
-struct ws_error *ws_is_long_capture(struct ws_input *file, bool *is_long)
+struct ws_error *ws_peek_first_piece(struct ws_input *file, const char **text, size_t *length)
 {
-    const char *start = NULL;
-    size_t length = 0;
-    WS_TRY(ws_input_peek(file, PIECE_SIZE, &start, &length));
-    *is_long = length == PIECE_SIZE && !memchr(start, 0, length) && ws_find_cut(start, length);
+    size_t got = 0;
+    WS_TRY(ws_input_peek(file, PIECE_SIZE, text, &got));
+    *length = got == PIECE_SIZE && !memchr(*text, 0, got) ? ws_find_cut(*text, got) : 0;
     return NULL;
 }
 

@@ -23,6 +23,8 @@ struct ws_piece_stages {
     void *context;
 };
 
+/* Consumes nothing. The length is 0 if the input is short, or does not begin with timed lines. */
+struct ws_error *ws_peek_first_piece(struct ws_input *file, const char **text, size_t *length);
 /* Passes on the cleaned lines of each piece, until the end or the first error. */
 struct ws_error *ws_each_piece(struct ws_input *file, const struct ws_core *vocabulary,
                                struct ws_paste_progress *progress,

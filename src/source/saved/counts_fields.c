@@ -90,10 +90,9 @@ static void read_sums(struct ws_codec *codec, struct ws_group *group, int runs)
     }
 }
 
-static void describe_readings(struct ws_codec *codec, struct ws_group *group,
-                              const struct ws_counts *counts)
+static void describe_readings(struct ws_codec *codec, struct ws_group *group, size_t scopes,
+                              size_t max_slices)
 {
-    const size_t scopes = counts->scopes.count;
     const size_t size = WS_FIRST_COUNT + group->counters.count;
     ws_codec_bool(codec, "readings_are_scaled", &group->prescaled, WS_OMIT);
     const struct ws_json_value *readings = ws_codec_member(codec, "readings", WS_JSON_ARRAY);
@@ -109,13 +108,13 @@ static void describe_readings(struct ws_codec *codec, struct ws_group *group,
         ws_codec_numbers(codec, NULL, ws_json_element(readings, scope),
                          ws_codec_reads(codec) ? series : &all);
         ws_codec_require(codec, series->count % size == 0, "readings");
-        ws_codec_require(codec, series->count / size <= counts->slice_ends.count, "slice_ends");
+        ws_codec_require(codec, series->count / size <= max_slices, "slice_ends");
     }
     if (!ws_codec_reads(codec))
         ws_json_close(codec->writer, ']');
 }
 
-void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts)
+void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts, bool may_have_cut_run)
 {
     size_t events = 0;
     WS_CODEC_EACH (group, codec, "groups", counts->groups, WS_ALWAYS) {
@@ -125,7 +124,8 @@ void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts)
         events += group->counters.count;
         ws_codec_limit(codec, events, WS_MAX_COUNTERS, "events");
         if (ws_codec_has(codec, "readings", true)) {
-            describe_readings(codec, group, counts);
+            describe_readings(codec, group, counts->scopes.count,
+                              counts->slice_ends.count + may_have_cut_run);
             continue;
         }
         /* The sums would be shown as the first part's, and the other parts as 0. */

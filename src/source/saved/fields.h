@@ -6,9 +6,10 @@
 
 /*
  * The `groups` of the open object, once the counts have their scopes and slices. A group that is
- * read belongs to core type 0, unless it is shared.
+ * read belongs to core type 0, unless it is shared. A repeat that Ctrl-C cut short leaves a reading
+ * that belongs to no slice, which `may_have_cut_run` allows.
  */
-void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts);
+void ws_describe_groups(struct ws_codec *codec, struct ws_counts *counts, bool may_have_cut_run);
 /* Reads them as the whole run, with no intervals or scopes, if those have lost their readings. */
 bool ws_read_without_readings(struct ws_codec *codec, struct ws_counts *counts);
 /* Reads them as the single reading of a mean run, for a rank that is only to be added to others. */

@@ -92,8 +92,7 @@ const char *ws_json_as_string(const struct ws_json_value *value)
     return value && value->type == WS_JSON_STRING ? value->text : NULL;
 }
 
-/* Up to 15 digits and their power of ten are both exact, so one division rounds as strtod() does.
- */
+/* Up to 15 digits and their power of ten are exact, so one division rounds as strtod() does. */
 static double parse_number(const char *text)
 {
     uint64_t digits = 0;

@@ -134,9 +134,11 @@ static void add_result(struct saved_reader *reader, struct ws_codec *codec, size
         ws_codec_require(codec, !saved.result.hotspots == !dataset->saved.at->hotspots, "samples");
 }
 
+/* Any number of ranks may be merged into one input. */
 static bool wants_more(const struct saved_reader *reader)
 {
-    return reader->datasets->count <= reader->options.max_inputs;
+    const ws_datasets *read = reader->datasets;
+    return read->count <= reader->options.max_inputs || read->at->is_rank;
 }
 
 static struct ws_error *read_results(struct saved_reader *reader, struct ws_json_value *document)

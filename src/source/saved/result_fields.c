@@ -125,7 +125,7 @@ static void describe_regions(struct ws_codec *codec, struct ws_saved_result *sav
         if (!found && !codec->bad_key &&
             WS_RESERVE(codec->arena, region->counts.slice_ends, (size_t)slices))
             region->counts.slice_ends.count = (size_t)slices;
-        ws_describe_groups(codec, &region->counts);
+        ws_describe_groups(codec, &region->counts, false);
     }
 }
 
@@ -177,6 +177,12 @@ static void describe_measurement(struct ws_codec *codec, struct ws_saved_result 
         WS_PUSH(codec->arena, saved->counts.slice_ends, 0);
 }
 
+static bool has_each_repeat(const struct ws_saved_result *saved)
+{
+    return saved->counts.slicing == WS_SLICES_RUNS &&
+           saved->counts.slice_ends.count == (size_t)saved->run.runs;
+}
+
 void ws_describe_result(struct ws_codec *codec, struct ws_saved_result *saved)
 {
     struct ws_result *result = &saved->result;
@@ -200,7 +206,7 @@ void ws_describe_result(struct ws_codec *codec, struct ws_saved_result *saved)
     ws_codec_strings(codec, "warnings", &result->warnings, WS_OMIT);
     describe_measurement(codec, saved, true);
     if (!ws_codec_reads(codec) || !ws_read_without_readings(codec, &saved->counts))
-        ws_describe_groups(codec, &saved->counts);
+        ws_describe_groups(codec, &saved->counts, has_each_repeat(saved));
     ws_describe_profile(codec, &result->portable_profile);
 }
 

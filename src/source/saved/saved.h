@@ -21,7 +21,7 @@ void ws_write_results_member(struct ws_json *json, const ws_results *results);
 struct ws_saved_options {
     /* A rank is read only for its sums. */
     bool merges;
-    /* Reading stops as soon as there are more inputs than this. */
+    /* Reading stops as soon as there are more inputs than this, unless they are ranks. */
     size_t max_inputs;
     /* Each document is parsed into this. It is zeroed, or has the one at the file's start. */
     struct ws_json_document *parsed;
