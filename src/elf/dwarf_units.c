@@ -257,6 +257,17 @@ bool ws_dwarf_require(struct ws_binary *binary, enum ws_dwarf_part part)
     return ws_libdw_fill(binary->debug_info->image, part);
 }
 
+const char *ws_dwarf_file(struct ws_binary *binary, Dwarf_Die *unit, Dwarf_Die *die,
+                          unsigned attribute)
+{
+    Dwarf_Word number = 0;
+    Dwarf_Files *files = NULL;
+    return ws_die_number(die, attribute, &number) && ws_dwarf_require(binary, WS_DWARF_LINES) &&
+                   ws_libdw.dwarf_getsrcfiles(unit, &files, NULL) == 0
+               ? ws_libdw.dwarf_filesrc(files, number, NULL, NULL)
+               : NULL;
+}
+
 /* Fills whatever the unit needs that the pass left out. */
 static bool complete_unit(struct ws_image *image, const struct ws_dwarf_unit *unit)
 {

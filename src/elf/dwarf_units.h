@@ -58,4 +58,7 @@ bool ws_add_code_ranges(struct ws_arena *arena, struct ws_dwarf_unit *unit, Dwar
 struct ws_dwarf_unit *ws_dwarf_unit_at(struct ws_binary *binary, uint64_t address);
 /* Makes a part of the DWARF of a binary that has a unit readable. False if it is damaged. */
 bool ws_dwarf_require(struct ws_binary *binary, enum ws_dwarf_part part);
+/* The path of the file that an attribute of an entry names, such as DW_AT_decl_file; or NULL. */
+const char *ws_dwarf_file(struct ws_binary *binary, Dwarf_Die *unit, Dwarf_Die *die,
+                          unsigned attribute);
 #endif

@@ -107,19 +107,15 @@ static const struct outline *outline_around(struct ws_binary *binary, Dwarf_Die 
     return outline ? outline : &EMPTY;
 }
 
-static bool is_in_libc_header(Dwarf_Die *type)
+static bool is_in_libc_header(struct ws_binary *binary, Dwarf_Die *type)
 {
     static const char *const HEADERS[] = {"*/include/bits/*", "*/include/sys/*",
                                           "*/include/*-linux-*/bits/*",
                                           "*/include/*-linux-*/sys/*"};
-    Dwarf_Word number = 0;
     Dwarf_Die unit;
-    Dwarf_Files *files = NULL;
-    return ws_die_number(type, DW_AT_decl_file, &number) &&
-           ws_libdw.dwarf_diecu(type, &unit, NULL, NULL) &&
-           ws_libdw.dwarf_getsrcfiles(&unit, &files, NULL) == 0 &&
+    return ws_libdw.dwarf_diecu(type, &unit, NULL, NULL) &&
            ws_matches_any(HEADERS, WS_LENGTH(HEADERS),
-                          ws_libdw.dwarf_filesrc(files, number, NULL, NULL));
+                          ws_dwarf_file(binary, &unit, type, DW_AT_decl_file));
 }
 
 static bool is_library_type(struct type_walk *walk, Dwarf_Die *type)
@@ -133,7 +129,7 @@ static bool is_library_type(struct type_walk *walk, Dwarf_Die *type)
         if (range->first < declaration.addr && (!range->end || declaration.addr < range->end))
             return true;
     }
-    return is_in_libc_header(type);
+    return is_in_libc_header(walk->binary, type);
 }
 
 /* Closures, and the slices and tuples of Rust and Go. */

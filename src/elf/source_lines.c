@@ -38,13 +38,10 @@ static struct ws_source_line call_of(struct ws_binary *binary, struct ws_dwarf_u
 {
     struct ws_source_line call = {0};
     Dwarf_Word number = 0;
-    Dwarf_Files *files = NULL;
     if (ws_die_number(&die, DW_AT_call_line, &number) && number <= INT_MAX)
         call.line = (int)number;
-    if (ws_die_number(&die, DW_AT_call_file, &number) && ws_dwarf_require(binary, WS_DWARF_LINES) &&
-        ws_libdw.dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
-        call.file = full_path(&binary->symbols->arena, unit,
-                              ws_libdw.dwarf_filesrc(files, number, NULL, NULL));
+    call.file = full_path(&binary->symbols->arena, unit,
+                          ws_dwarf_file(binary, &unit->die, &die, DW_AT_call_file));
     return call;
 }
 

@@ -85,7 +85,7 @@ def test_how_it_was_built(tmp_path, command, facts):
     assert " ".join(map(str, query("build", "sum"))) == facts
 
 
-@pytest.mark.parametrize("command", ["gcc", "gcc -gdwarf-2", "gcc -flto", "clang"])
+@pytest.mark.parametrize("command", ["gcc", "gcc -gdwarf-2", "gcc -flto", "gcc -gz", "clang"])
 def test_records_in_c(tmp_path, command):
     query = compiled(tmp_path, "records.c", IN_C, f"{command} -g -O2")
     assert query("records", "by_pointer") == query("records", "by_value") == [LOOSE]
