@@ -17,7 +17,7 @@ enum {
 /* ADDRESS TYPE NAME [OWNER] */
 static bool parse_kallsyms_line(char *text, struct ws_kallsyms_line *line)
 {
-    if (!ws_take_hex(&text, &line->address) || !text[0] || !ws_is_blank(text[1]))
+    if (!text || !ws_take_hex(&text, &line->address) || !text[0] || !ws_is_blank(text[1]))
         return false;
     line->type = text[0];
     char *name = ws_skip_blanks(text + 1);
@@ -40,14 +40,14 @@ static inline bool parse_eight_digits(const char *text, uint64_t *value)
     const uint64_t word = be64toh(ws_load64(text));
     const uint64_t letters = word >> 6 & EACH_BYTE(1);
     uint64_t digits = (word & EACH_BYTE(0xf)) + 9 * letters;
-    /* They are valid if they are written the same way again. */
+    /* They are valid if they are below 16, and are written the same way again. */
+    const bool in_range = !(digits & EACH_BYTE(0x10));
     const uint64_t above_nine = (digits + EACH_BYTE(6)) >> 4 & EACH_BYTE(1);
-    const uint64_t spelled =
-        (digits & EACH_BYTE(0xf)) + EACH_BYTE('0') + above_nine * ('a' - '9' - 1);
+    const uint64_t spelled = digits + EACH_BYTE('0') + above_nine * ('a' - '9' - 1);
     digits = (digits | digits >> 4) & UINT64_C(0x00ff00ff00ff00ff);
     digits = (digits | digits >> 8) & UINT64_C(0x0000ffff0000ffff);
     *value = (uint32_t)(digits | digits >> 16);
-    return spelled == word;
+    return in_range && spelled == word;
 }
 
 /* Nearly all lines are of a 64-bit kernel itself, with single spaces. False for any other. */

@@ -49,6 +49,12 @@ def test_a_copy_is_moved_to_where_the_kernel_was(kallsyms, slide):
     assert found[2][1:] == [text + 0x200 - 2**64, 0x100]
 
 
+def test_a_line_whose_address_is_not_hexadecimal_is_skipped(kallsyms):
+    kallsyms.write_text(KALLSYMS.replace("$x\n", "$x\nffffffff8100018W t damaged\n"))
+    found = ask(kernel(), *functions(TEXT + 0x120, TEXT + 0x1F0), kallsyms=kallsyms)
+    assert names(found) == ["last_alias"] * 2
+
+
 def test_loaded_code_is_named_only_from_the_same_boot(kallsyms):
     queries = functions(DRIVERS + 0x4020, DRIVERS + 0x10000, DRIVERS + 0x20010)
     same = ask(kernel(), *queries, kallsyms=kallsyms)
