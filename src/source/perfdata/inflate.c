@@ -4,6 +4,7 @@
 
 #include "base/library.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <zstd.h>
 
@@ -18,9 +19,21 @@ enum {
 
 static struct zstd zstd;
 
+/* Several threads may meet compressed records, and must not fill the table while it is in use. */
+static struct ws_error *load_once(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool loaded;
+    pthread_mutex_lock(&lock);
+    struct ws_error *error = loaded ? NULL : load_zstd(&zstd);
+    loaded = !error;
+    pthread_mutex_unlock(&lock);
+    return error;
+}
+
 struct ws_error *ws_inflater_create(struct ws_inflater **inflater)
 {
-    WS_TRY(load_zstd(&zstd));
+    WS_TRY(load_once());
     struct ws_inflater *made = calloc(1, sizeof(*made));
     if (!made)
         return &ws_enomem;
