@@ -5,6 +5,12 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+/* Each thread after the first needs `share` bytes of the limit, so that the work keeps the most. */
+static size_t threads_within(struct rlimit limit, rlim_t share, size_t count)
+{
+    return limit.rlim_cur / share < count ? 1 + limit.rlim_cur / share : count;
+}
+
 size_t ws_thread_count(void)
 {
     /* The call fails if the mask is smaller than the kernel's, which has up to 8192 CPUs. */
@@ -12,11 +18,13 @@ size_t ws_thread_count(void)
     if (sched_getaffinity(0, sizeof(allowed), allowed) != 0)
         return 1;
     size_t count = (size_t)CPU_COUNT_S(sizeof(allowed), allowed);
-    /* A thread's stack and heap reserve about 100 MB, which the work must not go short of. */
-    const rlim_t bytes_per_thread = 1 << 30;
-    struct rlimit space;
-    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur / bytes_per_thread < count)
-        count = 1 + space.rlim_cur / bytes_per_thread;
+    /* A thread's stack and heap reserve about 100 MB of addresses, and the stack is 8 MB of data.
+     */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        count = threads_within(limit, 1 << 30, count);
+    if (getrlimit(RLIMIT_DATA, &limit) == 0)
+        count = threads_within(limit, 128 << 20, count);
     return count < WS_MAX_THREADS ? count : WS_MAX_THREADS;
 }
 

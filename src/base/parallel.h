@@ -11,7 +11,7 @@ enum {
     WS_PIPELINE_SLOTS = WS_MAX_THREADS + WS_SPARE_SLOTS
 };
 
-/* The number of CPUs in the affinity mask; fewer under `ulimit -v`, and at most WS_MAX_THREADS. */
+/* The CPUs in the affinity mask; fewer under `ulimit -v` or `-d`, and at most WS_MAX_THREADS. */
 size_t ws_thread_count(void);
 
 /* Runs each of up to WS_MAX_THREADS tasks on a thread of its own, or the caller's, and waits. */

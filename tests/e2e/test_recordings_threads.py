@@ -1,10 +1,11 @@
 """Recordings that are long enough for several threads to read, and files that change meanwhile."""
 
 import os
+import resource
 import subprocess
 
 import pytest
-from conftest import WHYSTALL, whystall
+from conftest import SANITIZED, WHYSTALL, whystall
 from recordings import CALLCHAIN, REGS_USER, STACK_USER, USUAL, Builder, Event, reports
 
 COPIES = 300
@@ -108,3 +109,29 @@ def test_a_mapped_file_that_is_truncated_is_refused(tmp_path):
     os.read(child.stdout.fileno(), 1)
     os.truncate(path, 4096)
     assert_says_that_it_changed(child)
+
+
+def within(limit, megabytes):
+    return {"preexec_fn": lambda: resource.setrlimit(limit, (megabytes << 20,) * 2)}
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own needs for memory")
+def test_a_thread_that_would_just_fit_in_the_data_limit_is_not_started(tmp_path):
+    path = long_recording([0] * 90).write(tmp_path)
+    for megabytes in range(8, 14):
+        options = within(resource.RLIMIT_DATA, megabytes)
+        assert f"{40 * COPIES:,} samples" in reports.text(path, "--children", **options)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own needs for memory")
+def test_a_file_that_would_just_fit_in_the_address_limit_is_not_mapped(tmp_path):
+    builder = Builder(Event(fields=USUAL | CALLCHAIN | REGS_USER | STACK_USER, registers=3 << 7))
+    # Distinct callers make the profile grow while the file is mapped.
+    for i in range(3000):
+        chain = [0x1000 + 8 * (i + j) for j in range(200)]
+        builder.sample(chain[0], chain=chain, registers=[0x7FFF0000, 0x1000], stack=bytes(12288))
+    path = builder.write(tmp_path)
+    size = path.stat().st_size >> 20
+    for megabytes in range(size + 4, size + 16):
+        options = within(resource.RLIMIT_AS, megabytes)
+        assert "3,000 samples" in reports.text(path, "--children", **options)

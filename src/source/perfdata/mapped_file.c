@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,10 +65,18 @@ static struct ws_mapping_guard *take_guard(void)
     return NULL;
 }
 
+/* Under `ulimit -v`, a mapping could take the addresses that the rest of the work needs. */
+static bool has_unlimited_addresses(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
 struct ws_mapped_file ws_map_file(int file)
 {
     struct stat status;
-    struct ws_mapping_guard *guard = fstat(file, &status) == 0 ? take_guard() : NULL;
+    struct ws_mapping_guard *guard =
+        has_unlimited_addresses() && fstat(file, &status) == 0 ? take_guard() : NULL;
     if (!guard)
         return (struct ws_mapped_file){0};
     const size_t size = (size_t)status.st_size;
