@@ -1,8 +1,11 @@
 #include "session/validation_trials.h"
 
 #include "analysis/analyse.h"
+#include "base/order.h"
 #include "catalog/spelling.h"
 #include "session/stat.h"
+
+#include <string.h>
 
 static struct ws_error *run_stat(struct ws_trial_run *run, struct ws_arena *scratch,
                                  struct ws_stat_options *options,
@@ -26,6 +29,12 @@ static void keep_encoding(struct ws_trial_run *run, struct ws_arena *scratch, co
                 (struct ws_event_encoding){.name = ws_copy(run->arena, event->name),
                                            .config = event->code.config,
                                            .config1 = event->code.config1});
+}
+
+static int by_node_name(const void *left, const void *right)
+{
+    return strcmp(((const struct ws_modelled_node *)left)->name,
+                  ((const struct ws_modelled_node *)right)->name);
 }
 
 /* A benchmark is steady, so its slices are added up. */
@@ -91,6 +100,8 @@ struct ws_error *ws_model_trial(struct ws_trial_run *run)
                     (struct ws_modelled_node){ws_copy(run->arena, node->name),
                                               node->value / explained});
     }
+    /* A saved file is read in this order, and must be judged as this run is. */
+    WS_SORT(model->nodes, by_node_name);
     if (facts->checked_loops.count) {
         model->loop = *facts->checked_loops.at;
         model->loop.function = model->loop.module = NULL;

@@ -130,7 +130,7 @@ def test_doctor_calls_the_stall_counters_dead(ran):
     """
     whystall doctor --validate -o saved.json || test $? = 1
     whystall doctor --validate --json saved.json >again.json || test $? = 1
-    cmp saved.json again.json
+    diff saved.json again.json
     cat saved.json
     """
 )

@@ -355,7 +355,7 @@ def test_this_machine_is_validated_and_not_named(tmp_path):
     assert "/" not in text and "somebody" not in text
     words = set(re.findall(r"[\w.-]+", text)) - set(re.findall(r"[\w.-]+", SAVED[0].read_text()))
     assert not words & {socket.gethostname(), getpass.getuser()}
-    assert replay(document, status=done.returncode) == document
+    assert json.dumps(replay(document, status=done.returncode)) == json.dumps(document)
     trial = trial_of(document, "model", "multiplies")
     if "failure" in trial or not trial["nodes"]:
         pytest.skip("run-ahead took no window here")

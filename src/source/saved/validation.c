@@ -20,7 +20,7 @@ enum {
 static void describe_counts(struct ws_codec *codec, struct ws_counts *counts)
 {
     double seconds = ws_codec_reads(codec) ? 0 : ws_counts_slice_start(counts, 1);
-    ws_codec_number(codec, "seconds", &seconds, 0, WS_ROUNDED);
+    ws_codec_number(codec, "seconds", &seconds, 0, WS_ALWAYS);
     if (!ws_codec_reads(codec)) {
         ws_write_group_sums(codec, counts);
         return;
@@ -39,7 +39,7 @@ static void describe_shares(struct ws_codec *codec, const char *key, ws_offset_s
 {
     WS_CODEC_EACH (share, codec, key, *shares, WS_OMIT) {
         ws_codec_number(codec, "offset", &share->offset, 0, WS_REQUIRED);
-        ws_codec_number(codec, "percent", &share->percent, 0, WS_REQUIRED | WS_ROUNDED);
+        ws_codec_number(codec, "percent", &share->percent, 0, WS_REQUIRED);
     }
 }
 
@@ -48,8 +48,8 @@ static void describe_sampled(struct ws_codec *codec, struct ws_sampled_evidence 
     ws_codec_string(codec, "mechanism", &sampled->mechanism, WS_NULLABLE);
     ws_codec_number(codec, "samples", &sampled->mechanism_samples, 0, WS_OMIT);
     ws_codec_bool(codec, "used", &sampled->used, WS_OMIT);
-    ws_codec_number(codec, "misses", &sampled->misses, 0, WS_OMIT | WS_ROUNDED);
-    ws_codec_number(codec, "taken_percent", &sampled->taken_percent, NAN, WS_OMIT | WS_ROUNDED);
+    ws_codec_number(codec, "misses", &sampled->misses, 0, WS_OMIT);
+    ws_codec_number(codec, "taken_percent", &sampled->taken_percent, NAN, WS_OMIT);
     describe_shares(codec, "blamed", &sampled->blamed);
     describe_shares(codec, "landed", &sampled->landed);
 }
@@ -58,10 +58,10 @@ static void describe_model(struct ws_codec *codec, struct ws_model_evidence *mod
 {
     ws_codec_string(codec, "model", &model->title, WS_NULLABLE);
     ws_codec_number(codec, "windows", &model->windows, 0, WS_ALWAYS);
-    ws_codec_number(codec, "ipc", &model->ipc, NAN, WS_OMIT | WS_ROUNDED);
+    ws_codec_number(codec, "ipc", &model->ipc, NAN, WS_OMIT);
     ws_codec_open_map(codec, "nodes", WS_CODEC_VEC(model->nodes), WS_ALWAYS);
     WS_EACH (node, model->nodes)
-        ws_codec_number(codec, node->name, &node->percent, 0, WS_REQUIRED | WS_ROUNDED);
+        ws_codec_number(codec, node->name, &node->percent, 0, WS_REQUIRED);
     ws_codec_close(codec);
     if (ws_codec_open_if(codec, "loop", model->loop.percent > 0)) {
         ws_describe_loop_pace(codec, &model->loop);
