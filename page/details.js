@@ -133,8 +133,8 @@ function loopParts(result, isOwn, excerpt) {
     );
   });
   const legend =
-    'An iteration is one of the machine code, which may be several of the source. Strides are in ' +
-    'bytes, and L1 misses are simulated. `whystall explain TERM` explains each heading.';
+    'Iterations are those of the machine code, so in an unrolled loop each stands for several. ' +
+    'Strides are in bytes, and L1 misses are simulated. `whystall explain TERM` explains each heading.';
   return loops.length ? [...loops, note(legend)] : [];
 }
 

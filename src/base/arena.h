@@ -29,7 +29,10 @@ void ws_arena_deinit(struct ws_arena *arena);
 #define WS_SCRATCH_ARENA(name, owner) \
     WS_CLEANUP(ws_arena_deinit) struct ws_arena name = {.parent = (owner)}
 
-/* Frees what was allocated since `earlier` was copied from the arena, which must be no object. */
+/*
+ * Frees what was allocated since `earlier` was copied from the arena. None of that may have come
+ * from ws_arena_alloc_object(), because no `deinit` is called.
+ */
 void ws_arena_rewind(struct ws_arena *arena, const struct ws_arena *earlier);
 
 /*

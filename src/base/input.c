@@ -42,11 +42,14 @@ struct ws_error *ws_error_not_text(const struct ws_input *input)
     return ws_error_input("%s is not text; check that it is the right file", input->name);
 }
 
+static struct ws_error *too_large(const char *name)
+{
+    return ws_error_input("%s is larger than %d MiB; split it", name, MAX_TEXT_MIB);
+}
+
 struct ws_error *ws_check_text_size(const char *name, size_t size)
 {
-    if (size > (size_t)MAX_TEXT_MIB << 20)
-        return ws_error_input("%s is larger than %d MiB; split it", name, MAX_TEXT_MIB);
-    return NULL;
+    return size > (size_t)MAX_TEXT_MIB << 20 ? too_large(name) : NULL;
 }
 
 struct ws_error *ws_input_read(struct ws_input *input, char *buffer, size_t size, size_t *filled)
@@ -232,7 +235,7 @@ static struct ws_error *copy_rest(struct ws_input *input, bool (*is_wanted)(int 
             return ws_error_not_text(input);
         WS_TRY(append(copy, buffer, got));
         if (is_wanted && reads == (MAX_TEXT_MIB << 20) / READ_SIZE && !is_wanted(copy->file))
-            return ws_error_input("%s is larger than %d MiB; split it", input->name, MAX_TEXT_MIB);
+            return too_large(input->name);
     }
     return NULL;
 }

@@ -1,10 +1,16 @@
 /* Sorting and searching. */
 #pragma once
 
+#include <stdint.h>
 #include <stdlib.h>
 
 /* -1, 0 or 1, as qsort() wants it. */
 #define WS_COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+static inline int ws_compare_u64(const void *left, const void *right)
+{
+    return WS_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
 
 #define WS_SORT(vec, comparison)                                                           \
     ((vec).count ? qsort((vec).at, (vec).count, sizeof(__typeof__(*(vec).at)), comparison) \

@@ -48,11 +48,6 @@ struct unit_pass {
     struct indexer *indexers[WS_PIPELINE_SLOTS];
 };
 
-static int by_value(const void *left, const void *right)
-{
-    return WS_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The expected addresses in the spans from `first` on that no earlier unit has. */
 static ws_addresses claim_addresses(struct unit_pass *pass, size_t first)
 {
@@ -67,7 +62,7 @@ static ws_addresses claim_addresses(struct unit_pass *pass, size_t first)
             pass->claimed[at] = true;
         }
     }
-    WS_SORT(claimed, by_value);
+    WS_SORT(claimed, ws_compare_u64);
     return claimed;
 }
 
@@ -239,7 +234,7 @@ static void list_units(struct ws_binary *binary, ws_addresses addresses, bool wi
                              .claimed = WS_NEW(&scratch, bool, addresses.count),
                              .with_lines = with_lines && ws_libdw_fill(image, WS_DWARF_LINES),
                              .keeps_all = !ws_libdw_packed(image)};
-    WS_SORT(addresses, by_value);
+    WS_SORT(addresses, ws_compare_u64);
     if (!pass.claimed || !read_units(&pass))
         info->spans.count = 0;
     ws_spans_sort(&symbols->arena, &info->spans);

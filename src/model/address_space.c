@@ -17,11 +17,6 @@ static int by_address(const void *left, const void *right)
                                   : WS_COMPARE(one->order, other->order);
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return WS_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void find_bounds(struct ws_arena *arena, struct ws_address_space *space)
 {
     if (!WS_RESERVE(arena, space->bounds, 2 * space->mappings.count))
@@ -30,7 +25,7 @@ static void find_bounds(struct ws_arena *arena, struct ws_address_space *space)
         WS_PUSH(arena, space->bounds, mapping->start);
         WS_PUSH(arena, space->bounds, mapping->end);
     }
-    WS_SORT(space->bounds, by_value);
+    WS_SORT(space->bounds, ws_compare_u64);
     size_t kept = 0;
     WS_EACH (bound, space->bounds) {
         if (!kept || space->bounds.at[kept - 1] != *bound)

@@ -85,8 +85,8 @@ struct ws_run_info {
     /* How often the command was repeated, and into how many passes each repeat was split. */
     int runs;
     int passes;
-    /* Groups that did not fit together took turns in random order, and not in the kernel's. */
-    bool random_turns;
+    /* whystall multiplexed the groups itself, in random order, in place of the kernel. */
+    bool random_multiplexing;
 
     /* NULL unless a model gave the causes. The core's counts are then the model's too. */
     const struct ws_model_facts *model;

@@ -178,8 +178,9 @@ void ws_report_loops(struct ws_report *report, const struct ws_result *result)
     if (!result->loops.count)
         ws_add_paragraph(report, "%s", ws_no_loops_reason(result));
     else
-        ws_add_paragraph(report,
-                         "An iteration is one of the machine code, which may be several of the "
-                         "source. Strides are in bytes, and L1 misses are simulated. `whystall "
-                         "explain TERM` explains each heading.");
+        ws_add_paragraph(
+            report,
+            "Iterations are those of the machine code, so in an unrolled loop each "
+            "stands for several. Strides are in bytes, and L1 misses are simulated. `whystall "
+            "explain TERM` explains each heading.");
 }

@@ -1,6 +1,7 @@
 /* The parameters of a core, from the `model` lines of its file. docs/cores.md has each. */
 #pragma once
 
+#include "base/blocks.h"
 #include "catalog/catalog.h"
 #include "isa/effects.h"
 
@@ -9,7 +10,6 @@ enum {
     WS_LINE = 1 << WS_LINE_BITS,
     WS_PAGE_BITS = 12,
     WS_PAGE = 1 << WS_PAGE_BITS,
-    WS_HUGE_PAGE = 2 << 20,
     /* The upper limits of parameters that size the model's arrays. */
     WS_MAX_IN_FLIGHT = 1024,
     WS_MAX_MISSES = 64,

@@ -114,7 +114,7 @@ def test_what_is_unknown_is_left_out(save, loop):
     least = {key: loop[key] for key in ("function", "header", "percent")}
     text = words("report", "--loops", save(least))
     assert f"Loop at app+{loop['header']['address']}: 97% of the time, in add_up The win" in text
-    assert "too few of its iterations to say more. An iteration" in text
+    assert "too few of its iterations to say more. Iterations" in text
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_two_columns_are_refused(tmp_path, layout, command):
 @pytest.mark.parametrize("command", ["diff -u", "diff"])
 def test_a_diff_is_refused(tmp_path, layout, command):
     text = merged(tmp_path, layout, *command.split())
-    assert "diff of two captures" in error_line("report", "-", stdin=text)
+    assert "diff of two outputs" in error_line("report", "-", stdin=text)
 
 
 def test_a_spreadsheets_columns_are_refused():

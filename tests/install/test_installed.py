@@ -79,7 +79,7 @@ def test_the_deb_depends_on_what_is_loaded_on_use(packages):
     (package,) = packages.glob("*.deb")
     depends = check("dpkg-deb", "-f", package, "Depends").stdout
     libraries = "libc6 libjansson libelf libyajl libzydis libdw libzstd zlib liblzma libcapstone"
-    for library in libraries.split() + ["libpfm"]:
+    for library in libraries.split() + ["libpfm", "libisal"]:
         assert re.search(rf"(^|, ){library}", depends)
     assert "-dev" not in depends and "valgrind" not in depends
     assert "valgrind (= " in check("dpkg-deb", "-f", package, "Built-Using").stdout

@@ -357,5 +357,5 @@ double ws_binding_margin(struct ws_arena *arena, const struct ws_view *view,
         (measurement->counts.slicing == WS_SLICES_INTERNAL ? MIN_INTERNAL_BUCKETS : 2))
         return NAN;
     return margin_over_time(&seen, ws_binding_multiplexed(binding) ? 1 - min_coverage(binding) : 0,
-                            measurement->run.random_turns);
+                            measurement->run.random_multiplexing);
 }

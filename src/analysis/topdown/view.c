@@ -187,7 +187,7 @@ struct ws_sum ws_scaled_group_sum(const struct ws_measurement *measurement,
                                   struct ws_window window)
 {
     struct ws_sum sum = ws_group_sum(group, counter, window);
-    if (!measurement->run.random_turns || window.first || window.end < 2 ||
+    if (!measurement->run.random_multiplexing || window.first || window.end < 2 ||
         measurement->counts.slicing == WS_SLICES_RUNS)
         return sum;
     const struct ws_sum first = ws_group_sum(group, counter, ws_slice_window(window.scope, 0));

@@ -1,6 +1,7 @@
 /* Iterates over a recording's records in file order, decompressing them and skipping damage. */
 #pragma once
 
+#include "base/blocks.h"
 #include "source/perfdata/inflate.h"
 #include "source/perfdata/mapped_file.h"
 #include "source/perfdata/recording.h"
@@ -77,12 +78,11 @@ ws_prefetch_record(const struct ws_record_window *window, ptrdiff_t size)
 {
     enum {
         RECORDS_AHEAD = 6,
-        HEAD_SIZE = 128,
-        LINE = 64
+        HEAD_SIZE = 128
     };
     if (window->end - window->at <= (RECORDS_AHEAD + 1) * size)
         return;
-    for (ptrdiff_t at = -16; at < HEAD_SIZE; at += LINE)
+    for (ptrdiff_t at = -16; at < HEAD_SIZE; at += WS_CACHE_LINE)
         __builtin_prefetch(window->at + RECORDS_AHEAD * size + at);
 }
 

@@ -431,7 +431,8 @@ static struct ws_error *add_group(struct assembly *assembly, const struct column
     if (columns->data->counter.state == WS_EVENT_COUNTED) {
         if (!allocate_series(assembly, columns->data, &group))
             return &ws_enomem;
-        fill_series(assembly, columns, &group);
+        if (group.series.count)
+            fill_series(assembly, columns, &group);
     }
     for (size_t at = 0; at < count; at++)
         WS_BUFFER_FREE(columns[at].data->cells);

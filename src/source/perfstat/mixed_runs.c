@@ -121,7 +121,7 @@ struct column_survey {
 static struct ws_error *side_by_side(const char *name, size_t line)
 {
     return ws_error_input(
-        "%s:%zu: two captures seem to stand side by side, and it is unclear which "
+        "%s:%zu: two outputs of perf stat seem to stand side by side, and it is unclear which "
         "count is whose; give each as a file of its own, or one below the other",
         name, line);
 }
@@ -137,7 +137,7 @@ static struct ws_error *judge(const struct ws_capture_reader *reader, const char
     for (const size_t *pair = survey->marked; pair < survey->marked + 4; pair += 2) {
         if (pair[0] && pair[1])
             return ws_error_input(
-                "%s:%zu: this seems to be a diff of two captures, which may lack "
+                "%s:%zu: this seems to be a diff of two outputs of perf stat, which may lack "
                 "the rows that they share; give each as a file of its own, or one "
                 "below the other",
                 name, pair[0]);

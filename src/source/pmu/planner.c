@@ -468,6 +468,7 @@ struct ws_error *ws_plan_measurement(struct ws_arena *arena, const struct ws_mac
     plan_hardware(&planner);
     ws_plan_add_groups(arena, plan, &measurement->counts);
     measurement->run.passes = plan->passes;
-    measurement->run.random_turns = plan->by_turns && measurement->run.source == WS_SOURCE_PMU;
+    measurement->run.random_multiplexing =
+        plan->by_turns && measurement->run.source == WS_SOURCE_PMU;
     return ws_arena_error(arena);
 }

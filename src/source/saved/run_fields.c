@@ -68,17 +68,17 @@ static void describe_pauses(struct ws_codec *codec, const char *key, struct ws_p
     ws_codec_close(codec);
 }
 
+/* These are judged again when they are read, so rounding them could change the answer. */
 void ws_describe_loop_pace(struct ws_codec *codec, struct ws_checked_loop *loop)
 {
-    const unsigned needed = WS_ROUNDED | WS_REQUIRED;
-    ws_codec_number(codec, "seconds", &loop->seconds, 0, needed);
-    ws_codec_number(codec, "percent", &loop->percent, 0, needed);
+    ws_codec_number(codec, "seconds", &loop->seconds, 0, WS_REQUIRED);
+    ws_codec_number(codec, "percent", &loop->percent, 0, WS_REQUIRED);
     ws_codec_require(codec, loop->percent > 0 && loop->percent <= 100, "percent");
-    ws_codec_number(codec, "measured_ns", &loop->measured_ns, 0, needed);
-    ws_codec_number(codec, "model_ns", &loop->model_ns, 0, needed);
-    ws_codec_number(codec, "explained_percent", &loop->explained_percent, 0, needed);
-    ws_codec_number(codec, "low", &loop->low, 0, needed);
-    ws_codec_number(codec, "high", &loop->high, 0, needed);
+    ws_codec_number(codec, "measured_ns", &loop->measured_ns, 0, WS_REQUIRED);
+    ws_codec_number(codec, "model_ns", &loop->model_ns, 0, WS_REQUIRED);
+    ws_codec_number(codec, "explained_percent", &loop->explained_percent, 0, WS_REQUIRED);
+    ws_codec_number(codec, "low", &loop->low, 0, WS_REQUIRED);
+    ws_codec_number(codec, "high", &loop->high, 0, WS_REQUIRED);
     ws_codec_open(codec, "slots");
     for (size_t kind = 0; kind < WS_SLOT_KINDS; kind++)
         ws_codec_number(codec, ws_simulated_event_names[kind], &loop->slots[kind], 0, WS_ROUNDED);
@@ -293,7 +293,7 @@ void ws_describe_run(struct ws_codec *codec, struct ws_run_info *run)
     ws_codec_int(codec, "runs", &run->runs, 1, WS_HAS_DEFAULT);
     ws_codec_int(codec, "passes", &run->passes, 1, WS_HAS_DEFAULT);
     WS_CODEC_ENUM(codec, "tool", run->tool, ws_tool_names, WS_OMIT | WS_OPEN_ENDED);
-    ws_codec_bool(codec, "random_turns", &run->random_turns, WS_OMIT);
+    ws_codec_bool(codec, "random_multiplexing", &run->random_multiplexing, WS_OMIT);
     ws_codec_bool(codec, "interrupted", &run->exit.interrupted, WS_OMIT);
     ws_codec_string(codec, "incomplete", &run->incomplete, WS_OMIT);
     describe_selection(codec, &run->selection);

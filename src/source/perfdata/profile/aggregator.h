@@ -209,7 +209,7 @@ void ws_finish_events(struct ws_aggregator *aggregator);
 /* sample_pass.c: the second pass. */
 struct ws_error *ws_read_samples(struct ws_aggregator *aggregator);
 /* flat_parts.c: a quicker second pass. If it returns false, it has changed nothing. */
-bool ws_read_in_parts(struct ws_aggregator *aggregator);
+bool ws_aggregate_in_parts(struct ws_aggregator *aggregator);
 /* deferred_chains.c: the first pass keeps the deferred parts, and the second joins them on. */
 void ws_keep_deferred_chain(struct ws_aggregator *aggregator, const struct ws_sideband *sideband);
 /* aggregate_branches.c */

@@ -1,5 +1,6 @@
 #include "source/perfdata/profile/batch.h"
 
+#include "base/blocks.h"
 #include "base/parallel.h"
 #include "model/stack_walk.h"
 
@@ -116,13 +117,12 @@ __attribute__((always_inline)) static inline void
 prefetch_stack_copy(const struct ws_batched_sample *batched)
 {
     enum {
-        USUAL_DEPTH = 2048,
-        LINE = 64
+        USUAL_DEPTH = 2048
     };
     const struct ws_cursor *stack = &batched->sample.stack;
     if (batched->problem || !batched->sample.has_more)
         return;
-    for (size_t at = 0; at < stack->left && at < USUAL_DEPTH; at += LINE)
+    for (size_t at = 0; at < stack->left && at < USUAL_DEPTH; at += WS_CACHE_LINE)
         __builtin_prefetch(stack->at + at);
 }
 

@@ -13,11 +13,6 @@ enum {
     MAX_KERNEL_VARIABLE_SIZE = 4096,
 };
 
-static int by_value(const void *left, const void *right)
-{
-    return WS_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool is_file_code(const struct ws_profile *profile, const struct ws_mapping *mapping)
 {
     return mapping && mapping->executable &&
@@ -40,7 +35,7 @@ static const struct ws_code_starts *code_starts(struct ws_object_finder *finder,
                 WS_PUSH(arena, found->starts, mapping->start);
         }
     }
-    WS_SORT(found->starts, by_value);
+    WS_SORT(found->starts, ws_compare_u64);
     return found;
 }
 

@@ -192,7 +192,7 @@ static void start_part(struct flat_part *part, const struct ws_aggregator *whole
             (struct ws_read_observer){.advance = show_progress, .context = part};
 }
 
-bool ws_read_in_parts(struct ws_aggregator *aggregator)
+bool ws_aggregate_in_parts(struct ws_aggregator *aggregator)
 {
     if (!can_read_in_parts(aggregator))
         return false;

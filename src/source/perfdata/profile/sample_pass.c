@@ -79,7 +79,7 @@ static struct ws_error *read_in_batches(struct ws_aggregator *aggregator)
 
 struct ws_error *ws_read_samples(struct ws_aggregator *aggregator)
 {
-    if (ws_read_in_parts(aggregator))
+    if (ws_aggregate_in_parts(aggregator))
         return NULL;
     aggregator->resolver = ws_resolver_create(&aggregator->arena, aggregator, aggregator->profile);
     WS_TRY(ws_arena_error(&aggregator->arena));

@@ -179,7 +179,7 @@ static size_t count_parts(const struct ws_aggregator *aggregator)
     return parts < threads ? parts : threads;
 }
 
-static void read_in_parts(struct sideband_pass *pass, size_t count)
+static void scan_in_parts(struct sideband_pass *pass, size_t count)
 {
     struct ws_aggregator *aggregator = pass->aggregator;
     const struct ws_record_extent extent = *aggregator->recording->extents.at;
@@ -210,7 +210,7 @@ struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator)
     struct sideband_pass pass = {
         .aggregator = aggregator, .records = &kept->records, .prefetches = !recording->piped};
     if (parts > 1)
-        read_in_parts(&pass, parts);
+        scan_in_parts(&pass, parts);
     read_until(&pass, UINT64_MAX);
     WS_TRY(pass.error);
     WS_TRY(kept->records.error);
