@@ -10,8 +10,9 @@ declare -A groups=(
              libdebuginfod-dev libisal-dev"
     [test]="libcmocka-dev python3-pytest python3-pytest-xdist clang lld llvm dwz xz-utils g++
             binutils-aarch64-linux-gnu libc6-arm64-cross python3-pyte cmark-gfm
-            openmpi-bin mpich time strace golang-go rustc dpkg-dev python3-pytest-rerunfailures"
-    [browser]="chromium chromium-driver python3-selenium fonts-dejavu-core"
+            openmpi-bin mpich time strace gdb golang-go rustc dpkg-dev
+            python3-pytest-rerunfailures"
+    [browser]="chromium chromium-sandbox chromium-driver python3-selenium fonts-dejavu-core"
     [format]="git clang-format black"
     [lint]="clang-tidy shellcheck flake8 mypy"
     [bench]="hyperfine jq time python3 gzip bzip2 xz-utils zstd sqlite3 perl mawk grep g++ redis-tools golang-go
