@@ -202,6 +202,14 @@ def test_the_fixed_twin_does_not_get_it(kind, tmp_path):
     assert [finding for finding in of_kind(kind, result) if finding["function"] == function] == []
 
 
+def test_the_gap_between_two_mappings_is_no_data(tmp_path):
+    halves = memory("halves")
+    result = halves.measure(tmp_path / "saved.json", halves.loop_in)
+    assert of_kind("tlb_misses", result) == []
+    sizes = [access.get("footprint_bytes") or 0 for access in halves.loop_in(result)["accesses"]]
+    assert max(sizes) <= 4 << 20
+
+
 def test_findings_are_ranked_by_gain_and_not_by_time(tmp_path):
     """Half of the time is in a loop with nothing to gain, a third divides, and a sixth calls."""
     kinds = "slow_instruction", "small_calls", "not_stalled"

@@ -11,6 +11,7 @@ enum {
     RECORDS = 1 << 17,
     NODES = 1 << 16,
     SLOTS = 1 << 22,
+    HALF_SLOTS = 1 << 18,
     LOOKUPS = 1 << 14,
     AHEAD = 16,
     ROUNDS = 4096,
@@ -194,6 +195,26 @@ static SEPARATE void visit_few_pages(void)
     visit_lines(8);
 }
 
+/* Together they are 4 MB, which the TLB covers; but they lie terabytes apart. */
+static const uint64_t *halves[2];
+
+static void map_halves(void)
+{
+    const size_t size = HALF_SLOTS * sizeof(uint64_t);
+    halves[0] = memset(table, 1, size);
+    halves[1] = memset(malloc(size), 1, size);
+}
+
+static SEPARATE void look_up_in_halves(void)
+{
+    static uint64_t key;
+    uint64_t total = 0;
+    for (uint64_t i = key; i < key + LOOKUPS; i++)
+        total = mix(total) + halves[i % 2][(total + i) % HALF_SLOTS]; /* halves */
+    key += LOOKUPS;
+    result = total;
+}
+
 typedef uint64_t pair __attribute__((vector_size(16), may_alias));
 
 static inline void add_up(size_t count)
@@ -274,6 +295,7 @@ static const struct mode modes[] = {
     {"random", look_up, touch_table},
     {"prefetched", look_up_ahead, touch_table},
     {"pages", visit_pages, touch_table},
+    {"halves", look_up_in_halves, map_halves},
     {"packed", visit_few_pages, touch_table},
     {"streaming", add_up_all, touch_table},
     {"cached", add_up_some, NULL},

@@ -143,7 +143,7 @@ void ws_find_sparse_data(struct ws_loop_evidence *loops, uint32_t scope)
         .facts = WS_FACTS(
             {"fields", used_fields(loops, record, worst)},
             {"use", ws_format(arena, "%.0f%%", 100 * worst->used_bytes / worst->touched_bytes)},
-            {"footprint", ws_size_text(arena, (double)(worst->high - worst->low))},
+            {"footprint", ws_stream_span_text(loops, worst)},
             {"record", record ? ws_readable_name(arena, record->name) : ""},
             {"size", ws_grouped(arena, record ? (double)record->size : 0)},
             {"padding", ws_grouped(arena, record ? (double)record->padding : 0)},

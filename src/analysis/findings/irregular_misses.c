@@ -45,15 +45,6 @@ static const char *level_name(const struct ws_simulated_events *events)
     return 3 * of[WS_SIM_FROM_L3] > of[WS_SIM_FROM_L2] ? "the L3 cache" : "the L2 cache";
 }
 
-/* Heaps and mappings lie far apart, and the space between them is no data. */
-static const char *footprint_text(const struct ws_loop_evidence *loops,
-                                  const struct ws_access_stream *stream)
-{
-    const double max_bytes = 0x1p38;
-    const double bytes = (double)(stream->high - stream->low);
-    return bytes < max_bytes ? ws_size_text(loops->arena, bytes) : "several mappings";
-}
-
 /* Whether a load that misses is among what the instruction's inputs of that kind come from. */
 /* NOLINTNEXTLINE(misc-no-recursion): `hops` bounds it. */
 static bool follows_miss(const struct ws_hot_scope *hot,
@@ -180,7 +171,7 @@ static bool find_walk(struct ws_loop_evidence *loops)
                           ws_grouped(loops->arena, round(fmax(ws_real_cycles(hot, latency),
                                                               loops->traces->model->l1d.latency)))},
                          {"level", level_name(&leader->events)},
-                         {"footprint", footprint_text(loops, leader->stream)})});
+                         {"footprint", ws_stream_span_text(loops, leader->stream)})});
     return true;
 }
 
@@ -261,12 +252,12 @@ static double tlb_reach(const struct ws_hot_scope *hot)
     return (double)hot->traces->model->tlb.second * WS_PAGE;
 }
 
-/* How many times the TLB's reach the stream covers in small pages. */
+/* How many times the TLB's reach the stream covers in small pages; NAN if that is unknown. */
 static double times_reach(const struct ws_hot_scope *hot, const struct ws_access_stream *stream)
 {
     return ws_is_huge(&hot->segments.at->window->huge, stream->origin)
                ? 0
-               : (double)(stream->high - stream->low) / tlb_reach(hot);
+               : ws_stream_span(stream) / tlb_reach(hot);
 }
 
 void ws_find_irregular_misses(struct ws_loop_evidence *loops)
@@ -288,7 +279,7 @@ void ws_find_irregular_misses(struct ws_loop_evidence *loops)
         .variable = ws_stream_variable(hot, all.worst->stream),
         .facts = WS_FACTS({"access", ws_stream_name(loops, all.worst->stream)},
                           {"level", level_name(&all.worst->events)},
-                          {"footprint", footprint_text(loops, all.worst->stream)},
+                          {"footprint", ws_stream_span_text(loops, all.worst->stream)},
                           {"cycles", ws_grouped(loops->arena, round(cycles_each))},
                           {"distance", ws_grouped(loops->arena, distance)})};
     if (2 * all.cycles[true] > all.cycles[false]) {
@@ -300,8 +291,8 @@ void ws_find_irregular_misses(struct ws_loop_evidence *loops)
     proposal.least = proposal.most = price_prefetching(hot, &all.positions[false], distance);
     if (ws_propose(loops, &proposal) || loops->claims[all.worst->traced->scope] & WS_CLAIMS_LAYOUT)
         return;
-    /* Huge pages need no change to the data, so they come first. */
-    if (times_reach(hot, all.worst->stream) >= 2)
+    /* Huge pages need no change to the data, so they come first; and shrinking needs its size. */
+    if (!(times_reach(hot, all.worst->stream) < 2))
         return;
     proposal.which_case = "smaller";
     proposal.is_at_best = true;
@@ -318,7 +309,7 @@ void ws_find_tlb_misses(struct ws_loop_evidence *loops, bool has_finding)
         if (!worst || ws_miss_cycles(hot, &stream->events) > ws_miss_cycles(hot, &worst->events))
             worst = stream;
     }
-    if (!worst || times_reach(hot, worst) < 1 ||
+    if (!worst || !(times_reach(hot, worst) >= 1) ||
         (worst->machine_stride && fabs(worst->stride) < WS_PAGE / 8.0) ||
         ws_miss_cycles(hot, &hot->events) < MIN_MISSING * hot->cycles ||
         loops->claims[worst->scope] & WS_CLAIMS_PAGES ||
@@ -339,7 +330,7 @@ void ws_find_tlb_misses(struct ws_loop_evidence *loops, bool has_finding)
         .most = price,
         .variable = ws_stream_variable(hot, worst),
         .facts = WS_FACTS({"access", ws_stream_name(loops, worst)},
-                          {"footprint", footprint_text(loops, worst)},
+                          {"footprint", ws_stream_span_text(loops, worst)},
                           {"reach", ws_size_text(loops->arena, tlb_reach(hot))})};
     if (ws_propose(loops, &proposal) || !ws_is_scattered(worst) || has_finding)
         return;

@@ -1,5 +1,6 @@
 /* What several rules on loops need. */
 #include "analysis/findings/loop_rules.h"
+#include "base/amounts.h"
 #include "base/names.h"
 #include "base/text.h"
 
@@ -35,6 +36,13 @@ const struct ws_scope_instruction *ws_costliest_in(const struct ws_hot_scope *ho
         }
     }
     return costliest;
+}
+
+const char *ws_stream_span_text(const struct ws_loop_evidence *loops,
+                                const struct ws_access_stream *stream)
+{
+    const double bytes = ws_stream_span(stream);
+    return isnan(bytes) ? "several mappings" : ws_size_text(loops->arena, bytes);
 }
 
 const char *ws_stream_name(const struct ws_loop_evidence *loops,

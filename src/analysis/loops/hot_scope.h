@@ -185,6 +185,8 @@ void ws_follow_data(struct ws_hot_scope *hot);
 void ws_find_streams(struct ws_hot_scope *hot);
 void ws_find_recurrences(struct ws_hot_scope *hot);
 
+/* From its lowest address to its highest; NAN if it is in several mappings, with a gap between. */
+double ws_stream_span(const struct ws_access_stream *stream);
 /* Windows see only a part of a long walk, but what comes from DRAM does not fit the caches. */
 double ws_stream_footprint(const struct ws_hot_scope *hot, const struct ws_access_stream *stream);
 

@@ -73,7 +73,7 @@ static struct ws_loop_access access_of(const struct describer *self,
         .width = leader->traced->op->width,
         .stride = stream->machine_stride ? stream->stride : NAN,
         .outer_stride = is_strided ? ws_walk_step_between_runs(leader->traced->walk) : NAN,
-        .footprint_bytes = (double)(stream->high - stream->low),
+        .footprint_bytes = ws_stream_span(stream),
         .line_use_percent = is_strided ? 100 * stream->used_bytes / stream->touched_bytes : NAN,
         .miss_percent = stream->loads ? fmin(100 * misses / stream->runs, 100) : NAN,
         .split_percent = 100 * stream->splits / stream->runs};

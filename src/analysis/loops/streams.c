@@ -214,6 +214,14 @@ void ws_find_streams(struct ws_hot_scope *hot)
     }
 }
 
+double ws_stream_span(const struct ws_access_stream *stream)
+{
+    /* The heap, other mappings and the stack lie terabytes apart. */
+    const double max_bytes = 0x1p38;
+    const double bytes = (double)(stream->high - stream->low);
+    return bytes < max_bytes ? bytes : NAN;
+}
+
 double ws_stream_footprint(const struct ws_hot_scope *hot, const struct ws_access_stream *stream)
 {
     const double seen = (double)(stream->high - stream->low) * (stream->has_ended ? 1 : 1.5);
