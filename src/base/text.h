@@ -48,3 +48,8 @@ void ws_suggestion_offer(struct ws_suggestion *suggestion, const char *name);
 /* "did you mean 'NAME'?", or `otherwise` if nothing was near. */
 const char *ws_suggestion_text(struct ws_arena *arena, const struct ws_suggestion *suggestion,
                                const char *otherwise);
+
+static inline bool ws_is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}

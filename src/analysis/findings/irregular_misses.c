@@ -291,8 +291,9 @@ void ws_find_irregular_misses(struct ws_loop_evidence *loops)
     proposal.least = proposal.most = price_prefetching(hot, &all.positions[false], distance);
     if (ws_propose(loops, &proposal) || loops->claims[all.worst->traced->scope] & WS_CLAIMS_LAYOUT)
         return;
-    /* Huge pages need no change to the data, so they come first; and shrinking needs its size. */
-    if (!(times_reach(hot, all.worst->stream) < 2))
+    /* Data of unknown size cannot be priced. Huge pages change no data, so they come first. */
+    const double reaches = times_reach(hot, all.worst->stream);
+    if (isnan(reaches) || reaches >= 2)
         return;
     proposal.which_case = "smaller";
     proposal.is_at_best = true;
@@ -309,7 +310,8 @@ void ws_find_tlb_misses(struct ws_loop_evidence *loops, bool has_finding)
         if (!worst || ws_miss_cycles(hot, &stream->events) > ws_miss_cycles(hot, &worst->events))
             worst = stream;
     }
-    if (!worst || !(times_reach(hot, worst) >= 1) ||
+    const double reaches = worst ? times_reach(hot, worst) : NAN;
+    if (!worst || isnan(reaches) || reaches < 1 ||
         (worst->machine_stride && fabs(worst->stride) < WS_PAGE / 8.0) ||
         ws_miss_cycles(hot, &hot->events) < MIN_MISSING * hot->cycles ||
         loops->claims[worst->scope] & WS_CLAIMS_PAGES ||

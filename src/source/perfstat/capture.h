@@ -170,7 +170,7 @@ void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_
 /* The text of a word, made to last as long as the captures. It may be NULL. */
 static inline const char *ws_capture_keep(const struct ws_capture_reader *reader, const char *word)
 {
-    return reader->tokenizer->has_passing_word ? ws_copy(reader->tokenizer->arena, word) : word;
+    return reader->tokenizer->has_uncached_word ? ws_copy(reader->tokenizer->arena, word) : word;
 }
 
 /* The node that a label such as "%  tma_retiring" or "Frontend Bound" names, or NULL. */

@@ -121,7 +121,7 @@ static double evaluate_long(const struct runs *runs, size_t decimals)
     char plain[MAX_NUMBER_LENGTH] = {0};
     char *end = plain;
     for (size_t i = 0; i < runs->text_length; i++) {
-        if (runs->text[i] >= '0' && runs->text[i] <= '9')
+        if (ws_is_digit(runs->text[i]))
             *end++ = runs->text[i];
         else if (i + decimals + 1 == runs->text_length)
             *end++ = '.';

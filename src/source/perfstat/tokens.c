@@ -118,7 +118,7 @@ char *ws_start_line(struct ws_tokenizer *tokenizer, struct ws_arena *scratch, co
     if (!tokenizer->empty.text)
         tokenizer->empty = ws_classify("");
     tokenizer->scratch = scratch;
-    tokenizer->has_passing_word = false;
+    tokenizer->has_uncached_word = false;
     tokenizer->tokens.count = tokenizer->numbers.count = 0;
     if (!WS_BUFFER_RESERVE(arena, tokenizer->line, length + 1 + WS_TEXT_PADDING) ||
         !WS_BUFFER_RESERVE(arena, tokenizer->tokens, length + 1) ||
@@ -141,7 +141,7 @@ static struct ws_token *new_word(struct ws_tokenizer *tokenizer, const char *tex
 {
     const bool kept = tokenizer->words.count < MAX_WORDS && length <= MAX_WORD_LENGTH;
     struct ws_arena *arena = kept ? tokenizer->arena : tokenizer->scratch;
-    tokenizer->has_passing_word |= !kept;
+    tokenizer->has_uncached_word |= !kept;
     char *copy = WS_NEW(arena, char, length + 1 + WS_TEXT_PADDING);
     struct ws_token *token = WS_NEW(arena, struct ws_token, 1);
     tokenizer->words.table.arena = tokenizer->arena;

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "source/perfstat/numbers.h"
 
 enum ws_scope_kind {
@@ -69,11 +70,6 @@ static inline bool ws_token_is(const struct ws_token *token, unsigned traits)
     return token->traits & traits;
 }
 
-static inline bool ws_is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 static inline bool ws_is_letter(char byte)
 {
     return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
@@ -95,8 +91,8 @@ struct ws_tokenizer {
     /* It owns the current line's other tokens. */
     struct ws_arena *scratch;
     WS_TABLE(struct ws_known_word) words;
-    /* Some word of the current line was too long or one too many, and ends with the line. */
-    bool has_passing_word;
+    /* Some word of the current line is not in `words`, and is freed with the line. */
+    bool has_uncached_word;
     /* A draft had to look an event up, which only the reader with the catalog can do. */
     bool lacked_catalog;
     struct ws_token empty;

@@ -1,6 +1,7 @@
 #include "source/saved/json_tree.h"
 
 #include "base/input.h"
+#include "base/text.h"
 #include "source/saved/json_parser.h"
 
 #include <float.h>
@@ -101,7 +102,7 @@ static double parse_number(const char *text)
     for (bool in_fraction = false; next - text < DBL_DIG; next++) {
         if (*next == '.') {
             in_fraction = true;
-        } else if (*next >= '0' && *next <= '9') {
+        } else if (ws_is_digit(*next)) {
             digits = 10 * digits + (uint64_t)(*next - '0');
             divisor *= in_fraction ? 10 : 1;
         } else {
