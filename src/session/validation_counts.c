@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* Windows that miss more of the time describe the program's start, and not the benchmark. */
+#define MAX_UNCOVERED_PERCENT 50
+
 static struct ws_error *run_stat(struct ws_trial_run *run, struct ws_arena *scratch,
                                  struct ws_stat_options *options,
                                  struct ws_measurement *measurement)
@@ -91,6 +94,9 @@ struct ws_error *ws_model_trial(struct ws_trial_run *run)
     struct ws_model_evidence *model = &run->trial->model;
     model->title = ws_copy(run->arena, measurement.run.model->title);
     model->windows = facts->windows;
+    model->ipc = NAN;
+    if (facts->uncovered_percent > MAX_UNCOVERED_PERCENT)
+        return NULL;
     model->ipc = ws_topdown_metric(topdown, "ipc");
     /* The clock has a check of its own, so the time that it found unexplained is left out. */
     const double explained = 1 - topdown->unexplained_percent / 100;

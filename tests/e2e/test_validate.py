@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from benchmarked import MIXES, PROGRAM, loop_of, miswired, script
 from binaries import tool
-from conftest import FIXTURES, NO_SLOTS, ROOT, WHYSTALL, error_line, run, whystall
+from conftest import FIXTURES, NO_SLOTS, ROOT, SANITIZED, WHYSTALL, error_line, run, whystall
 from machines import (
     Mix,
     Phase,
@@ -348,6 +348,7 @@ def test_this_machine_is_validated_and_not_named(tmp_path):
     home = tmp_path / "home-of-somebody"
     home.mkdir()
     env = {"HOME": str(home), "TMPDIR": str(home), "USER": "somebody"}
+    env["LSAN_OPTIONS"] = "detect_leaks=0"
     done = whystall("doctor", "--validate", "-o", home / "out.json", env=env, status=None)
     assert done.returncode in (0, 1, 3), done.stderr
     text = (home / "out.json").read_text()
@@ -361,3 +362,14 @@ def test_this_machine_is_validated_and_not_named(tmp_path):
         pytest.skip("run-ahead took no window here")
     # On any core, a chain of multiplications waits for its results.
     assert max(trial["nodes"], key=trial["nodes"].get) in ("backend_bound", "core_bound")
+
+
+def test_windows_that_missed_the_benchmark_are_no_evidence():
+    """A program with LeakSanitizer can be paused only until that has started."""
+    env = {} if SANITIZED else {"LD_PRELOAD": "liblsan.so.0"}
+    done = whystall("doctor", "--validate", "--json", env=env, status=None)
+    document = json.loads(done.stdout)
+    assert having(document, "unchecked") >= MODEL
+    for name in ("additions", "multiplies", "pointers", "branches"):
+        assert not trial_of(document, "model", name).get("nodes")
+    assert replay(document, status=done.returncode) == document
