@@ -231,5 +231,7 @@ struct ws_calibration ws_calibrate(void)
     ws_conclude_core(&trials, &calibration);
     for (int try = 0; try < TRIES; try++)
         calibration.call_ns = fmin(calibration.call_ns, time_call());
+    /* It comes last, since 512-bit vectors lower the clock rate of some cores for a while. */
+    calibration.vector_unit_bytes = ws_measure_vector_unit();
     return calibration;
 }

@@ -33,6 +33,8 @@ struct ws_calibration {
     /* The cost of the cheapest system call, and of a page fault. */
     double call_ns;
     double fault_ns;
+    /* 64 if 512-bit multiply-adds are as frequent as 256-bit ones, and 32 if half as frequent. */
+    double vector_unit_bytes;
     struct ws_core_calibration core;
     /* How many calibrations these values come from. */
     double attempts;

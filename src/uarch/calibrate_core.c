@@ -159,3 +159,24 @@ void ws_conclude_core(const struct ws_core_trials *trials, struct ws_calibration
         .atomic = plausible(cycles[WS_LOOP_ATOMIC], 5, 80),
     };
 }
+
+/* CPUs with the same core and model number differ in this, so no core file can give it. */
+double ws_measure_vector_unit(void)
+{
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx512f"))
+        return 0;
+    void (*const loops[])(size_t rounds) = {ws_loop_fused_256, ws_loop_fused_512};
+    const size_t rounds = 1000;
+    double least[] = {INFINITY, INFINITY};
+    for (size_t trial = 0; trial < WS_TRIALS * WS_LENGTH(loops); trial++) {
+        const size_t loop = trial % WS_LENGTH(loops);
+        const double start = ws_calibration_ns();
+        loops[loop](rounds);
+        least[loop] = fmin(least[loop], step_ns(start, rounds));
+    }
+    return least[1] > 1.5 * least[0] ? 32 : 64;
+#else
+    return 0;
+#endif
+}

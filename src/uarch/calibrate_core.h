@@ -47,3 +47,5 @@ struct ws_core_trials {
 void ws_try_core(struct ws_core_trials *trials, char *memory);
 /* Sets the clock and the core's values. One that is unsteady or implausible is 0. */
 void ws_conclude_core(const struct ws_core_trials *trials, struct ws_calibration *calibration);
+/* The value for a calibration's `vector_unit_bytes`; 0 on a core without 512-bit vectors. */
+double ws_measure_vector_unit(void);

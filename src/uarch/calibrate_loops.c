@@ -123,3 +123,20 @@ WS_TIMED_LOOP void ws_loop_branches(uint64_t seed, uint64_t mask, size_t rounds)
     }
 }
 #endif
+
+#ifdef __x86_64__
+/* Twelve sums keep two units busy. The registers are zeroed, since denormal values are slow. */
+#define MULTIPLY_ADDS(name, kind)                                                                 \
+    WS_TIMED_LOOP void name(size_t rounds)                                                        \
+    {                                                                                             \
+        __asm__ volatile("vzeroall\n 1: .rept 10\n .irp sum, 0,1,2,3,4,5,6,7,8,9,10,11\n"         \
+                         "vfmadd231ps %%" kind "14, %%" kind "15, %%" kind "\\sum\n"              \
+                         ".endr\n .endr\n dec %0\n jnz 1b\n vzeroupper"                           \
+                         : "+r"(rounds)                                                           \
+                         :                                                                        \
+                         : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",  \
+                           "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"); \
+    }
+MULTIPLY_ADDS(ws_loop_fused_256, "ymm")
+MULTIPLY_ADDS(ws_loop_fused_512, "zmm")
+#endif

@@ -34,5 +34,9 @@ void ws_loop_atomic(size_t rounds);
 void ws_loop_wide(size_t rounds);
 void ws_loop_independent_adds(size_t rounds);
 
+/* Independent multiply-adds of vectors. They exist on x86-64 only, and need AVX-512. */
+void ws_loop_fused_256(size_t rounds);
+void ws_loop_fused_512(size_t rounds);
+
 /* Branches that go by those bits of a random number that `mask` keeps. */
 void ws_loop_branches(uint64_t seed, uint64_t mask, size_t rounds);

@@ -42,6 +42,7 @@ static const struct {
     FIELD(splintered),
     FIELD(call_ns),
     FIELD(fault_ns),
+    FIELD(vector_unit_bytes),
     FIELD(core.width),
     FIELD(core.adders),
     FIELD(core.mispredict),
@@ -279,6 +280,8 @@ void ws_fit_to_host(struct ws_kernel *kernel, const struct ws_calibration *calib
     if (guest && 1024 * calibration->cache_kb < model->l3.size)
         ws_model_set(model, &model->l3.size, 1024 * calibration->cache_kb);
     ws_model_set(model, &model->core.mhz, calibration->mhz);
+    if (calibration->vector_unit_bytes > 0)
+        ws_model_set(model, &model->core.vector_unit_bytes, calibration->vector_unit_bytes);
     ws_model_set(model, &model->dram.ns, calibration->memory_ns);
     ws_model_set(model, &model->dram.mb, calibration->memory_mb);
     ws_model_set(model, &model->dram.misses, calibration->misses);

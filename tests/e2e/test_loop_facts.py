@@ -1,6 +1,9 @@
 """The facts of loops that are known by construction. Cycles follow from Skylake's latencies."""
 
+from pathlib import Path
+
 import pytest
+from conftest import APART, whystall
 from looped import Mode, needs_avx2, takes_windows
 from pytest import approx
 
@@ -112,6 +115,21 @@ def test_zen_4s_peak_is_that_of_its_256_bit_units(tmp_path):
     loop = mode.loop_in(mode.measure(tmp_path / "saved.json", mode.loop_in, model=on_zen4))
     # Two multiply-adds of eight floats a cycle, at 3.7 GHz.
     assert loop["peak_gflops"] == approx(2 * 2 * 8 * 3.7)
+
+
+@pytest.mark.skipif("avx512bw" not in Path("/proc/cpuinfo").read_text(), reason="no AVX-512")
+def test_the_peak_is_that_of_the_measured_units(tmp_path, monkeypatch):
+    monkeypatch.setitem(APART, "XDG_CACHE_HOME", str(tmp_path))
+    whystall("stat", "--source", "runahead", "--", "true")
+    (cache,) = tmp_path.glob("whystall/calibration-*")
+    values = dict(line.split() for line in cache.read_text().splitlines())
+    assert values["vector_unit_bytes"] in ("32", "64")
+    values["vector_unit_bytes"] = "32"
+    cache.write_text("".join(f"{key} {value}\n" for key, value in values.items()))
+    mode = shape("narrow")
+    result = mode.measure(tmp_path / "saved.json", mode.loop_in, model=("--source", "runahead"))
+    gigahertz = result["runahead"]["clock_hz"] / 1e9
+    assert mode.loop_in(result)["peak_gflops"] == approx(2 * 2 * 8 * gigahertz)
 
 
 @pytest.mark.parametrize(
