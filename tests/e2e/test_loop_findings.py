@@ -206,8 +206,8 @@ def test_the_gap_between_two_mappings_is_no_data(tmp_path):
     halves = memory("halves")
     result = halves.measure(tmp_path / "saved.json", halves.loop_in)
     assert of_kind("tlb_misses", result) == []
-    sizes = [access.get("footprint_bytes") or 0 for access in halves.loop_in(result)["accesses"]]
-    assert max(sizes) <= 4 << 20
+    sizes = [access["footprint_bytes"] for access in halves.loop_in(result)["accesses"]]
+    assert max(sizes) == pytest.approx(4 << 20, rel=0.02)
 
 
 def test_findings_are_ranked_by_gain_and_not_by_time(tmp_path):

@@ -71,8 +71,8 @@ static void the_gap_between_windows_is_no_step(void **state)
     assert_int_equal(walk.ended_runs, 0);
     assert_true(isnan(ws_walk_outer_stride(&walk)));
     assert_within(ws_walk_run_length(&walk), 100, 0);
-    assert_int_equal(walk.low, BASE + 16000);
-    assert_int_equal(walk.high, BASE + 81600);
+    assert_int_equal(walk.addresses.at[0].start, BASE + 16000);
+    assert_int_equal(walk.addresses.at[0].end, BASE + 81600);
 }
 
 static void windows_in_other_columns_are_told_from_those_further_down(void **state)
@@ -105,6 +105,29 @@ static void scattered_addresses_have_no_stride(void **state)
 }
 
 /* A prefetch can name any address that a trace can hold. UBSan is the judge. */
+static void the_gaps_between_mappings_are_no_data(void **state)
+{
+    (void)state;
+    const uint64_t starts[] = {0x7f0000000000, 0x404000, 0x7ffc00000000, 0x550000000000};
+    struct ws_address_walk walk = {0};
+    for (uint64_t offset = 0; offset <= 1000; offset++) {
+        for (size_t i = 0; i < WS_LENGTH(starts); i++)
+            ws_walk_add(&walk, 0, starts[i] + offset);
+    }
+    assert_int_equal(ws_ranges_bytes(&walk.addresses), 4000);
+}
+
+static void a_large_array_is_one_range_in_any_order(void **state)
+{
+    (void)state;
+    struct ws_address_walk walk = {0};
+    /* The first steps are of many gigabytes, and all 4,096 leave gaps of 16 MB. */
+    for (uint64_t i = 0; i < 4096; i++)
+        ws_walk_add(&walk, 0, BASE + (i * 1597 % 4096 << 24));
+    assert_int_equal(walk.addresses.count, 1);
+    assert_int_equal(ws_ranges_bytes(&walk.addresses), UINT64_C(4095) << 24);
+}
+
 static void extreme_addresses_do_not_overflow(void **state)
 {
     (void)state;
@@ -116,7 +139,8 @@ static void extreme_addresses_do_not_overflow(void **state)
             ws_walk_add(&walk, i / 4,
                         (ends[i / WS_LENGTH(ends)] + step * ends[i % WS_LENGTH(ends)]) & last);
         (void)ws_walk_changes_column(&walk);
-        assert_true(walk.low <= walk.high && isfinite(ws_walk_run_length(&walk)));
+        assert_true(ws_ranges_bytes(&walk.addresses) <= last &&
+                    isfinite(ws_walk_run_length(&walk)));
     }
 }
 
@@ -129,6 +153,8 @@ int main(void)
         cmocka_unit_test(the_gap_between_windows_is_no_step),
         cmocka_unit_test(windows_in_other_columns_are_told_from_those_further_down),
         cmocka_unit_test(scattered_addresses_have_no_stride),
+        cmocka_unit_test(the_gaps_between_mappings_are_no_data),
+        cmocka_unit_test(a_large_array_is_one_range_in_any_order),
         cmocka_unit_test(extreme_addresses_do_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,8 +57,8 @@ static bool would_get_worse(const struct ws_access_stream *stream,
         return fabs(stream->outer_stride) >= WS_LINE;
     if (stream->has_ended && column->has_ended)
         return stream->run_length > 2 * column->run_length;
-    return (double)(stream->high - stream->low) / fabs(stream->stride) >
-           2 * (double)(column->high - column->low) / fabs(column->stride);
+    return ws_ranges_bytes(&stream->addresses) / fabs(stream->stride) >
+           2 * ws_ranges_bytes(&column->addresses) / fabs(column->stride);
 }
 
 static double element_size(const struct ws_access_stream *stream)
@@ -130,7 +130,7 @@ static struct ws_price price_tiles(struct ws_hot_scope *hot, const struct ws_acc
                                    uint64_t side)
 {
     struct ws_code_change change = ws_new_change(hot);
-    const double rows = (double)(column->high - column->low) / fabs(column->stride);
+    const double rows = ws_ranges_bytes(&column->addresses) / fabs(column->stride);
     change.needs_length = true;
     change.tile = side;
     change.run_length = ws_later((uint64_t)(column->has_ended ? column->run_length : rows), side);

@@ -52,7 +52,8 @@ static struct ws_code_change pack_used_fields(struct ws_hot_scope *hot, uint32_t
         edit->address = WS_RESTRIDE;
         edit->old_stride = (uint64_t)fabs(stream->stride);
         edit->stride = (uint64_t)ceil(stream->used_bytes);
-        edit->origin = stream->origin - (stream->origin - stream->low + edit->old_stride) /
+        const uint64_t lowest = stream->addresses.at[0].start;
+        edit->origin = stream->origin - (stream->origin - lowest + edit->old_stride) /
                                             edit->old_stride * edit->old_stride;
         edit->base = ws_spare_address((size_t)(stream - hot->streams.at)) +
                      packed_offset(hot, stream, instruction->stream_offset % edit->old_stride);
@@ -143,7 +144,7 @@ void ws_find_sparse_data(struct ws_loop_evidence *loops, uint32_t scope)
         .facts = WS_FACTS(
             {"fields", used_fields(loops, record, worst)},
             {"use", ws_format(arena, "%.0f%%", 100 * worst->used_bytes / worst->touched_bytes)},
-            {"footprint", ws_stream_span_text(loops, worst)},
+            {"footprint", ws_stream_size_text(loops, worst)},
             {"record", record ? ws_readable_name(arena, record->name) : ""},
             {"size", ws_grouped(arena, record ? (double)record->size : 0)},
             {"padding", ws_grouped(arena, record ? (double)record->padding : 0)},

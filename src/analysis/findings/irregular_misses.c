@@ -87,7 +87,7 @@ static struct ws_price price_array(struct ws_hot_scope *hot, const struct ws_rec
 {
     const struct ws_scope_instruction *leader = &hot->instructions.at[walk->leader];
     struct ws_code_change change = ws_new_change(hot);
-    change.options.moved_bytes = (double)(leader->stream->high - leader->stream->low) / 2;
+    change.options.moved_bytes = ws_ranges_bytes(&leader->stream->addresses) / 2;
     for (size_t i = 0; change.edits && i < hot->instructions.count; i++) {
         const struct ws_access_stream *stream = hot->instructions.at[i].stream;
         if (stream && stream->scope == leader->traced->scope &&
@@ -171,7 +171,7 @@ static bool find_walk(struct ws_loop_evidence *loops)
                           ws_grouped(loops->arena, round(fmax(ws_real_cycles(hot, latency),
                                                               loops->traces->model->l1d.latency)))},
                          {"level", level_name(&leader->events)},
-                         {"footprint", ws_stream_span_text(loops, leader->stream)})});
+                         {"footprint", ws_stream_size_text(loops, leader->stream)})});
     return true;
 }
 
@@ -229,14 +229,13 @@ static struct ws_price price_prefetching(struct ws_hot_scope *hot, const ws_ints
 
 static struct ws_price price_bit_table(struct ws_hot_scope *hot, const struct missing_accesses *all)
 {
+    const struct ws_address_ranges *table = &all->worst->stream->addresses;
     struct ws_code_change change = ws_new_change(hot);
-    change.options.moved_bytes =
-        (double)(all->worst->stream->high - all->worst->stream->low) / MAX_SHRINKING;
+    change.options.moved_bytes = ws_ranges_bytes(table) / MAX_SHRINKING;
     for (size_t i = 0; change.edits && i < hot->instructions.count; i++) {
         struct ws_edit *edit = &change.edits[i];
         const struct ws_access_stream *stream = hot->instructions.at[i].stream;
-        if (!ws_is_scattered(stream) || stream->low > all->worst->stream->high ||
-            stream->high < all->worst->stream->low)
+        if (!ws_is_scattered(stream) || !ws_ranges_overlap(&stream->addresses, table))
             continue;
         edit->address = WS_RESTRIDE;
         edit->base = ws_spare_address(0);
@@ -252,12 +251,12 @@ static double tlb_reach(const struct ws_hot_scope *hot)
     return (double)hot->traces->model->tlb.second * WS_PAGE;
 }
 
-/* How many times the TLB's reach the stream covers in small pages; NAN if that is unknown. */
+/* How many times the TLB's reach the stream covers in small pages. */
 static double times_reach(const struct ws_hot_scope *hot, const struct ws_access_stream *stream)
 {
     return ws_is_huge(&hot->segments.at->window->huge, stream->origin)
                ? 0
-               : ws_stream_span(stream) / tlb_reach(hot);
+               : ws_ranges_bytes(&stream->addresses) / tlb_reach(hot);
 }
 
 void ws_find_irregular_misses(struct ws_loop_evidence *loops)
@@ -279,7 +278,7 @@ void ws_find_irregular_misses(struct ws_loop_evidence *loops)
         .variable = ws_stream_variable(hot, all.worst->stream),
         .facts = WS_FACTS({"access", ws_stream_name(loops, all.worst->stream)},
                           {"level", level_name(&all.worst->events)},
-                          {"footprint", ws_stream_span_text(loops, all.worst->stream)},
+                          {"footprint", ws_stream_size_text(loops, all.worst->stream)},
                           {"cycles", ws_grouped(loops->arena, round(cycles_each))},
                           {"distance", ws_grouped(loops->arena, distance)})};
     if (2 * all.cycles[true] > all.cycles[false]) {
@@ -291,9 +290,8 @@ void ws_find_irregular_misses(struct ws_loop_evidence *loops)
     proposal.least = proposal.most = price_prefetching(hot, &all.positions[false], distance);
     if (ws_propose(loops, &proposal) || loops->claims[all.worst->traced->scope] & WS_CLAIMS_LAYOUT)
         return;
-    /* Data of unknown size cannot be priced. Huge pages change no data, so they come first. */
-    const double reaches = times_reach(hot, all.worst->stream);
-    if (isnan(reaches) || reaches >= 2)
+    /* Huge pages need no change to the data, so they come first. */
+    if (times_reach(hot, all.worst->stream) >= 2)
         return;
     proposal.which_case = "smaller";
     proposal.is_at_best = true;
@@ -310,8 +308,7 @@ void ws_find_tlb_misses(struct ws_loop_evidence *loops, bool has_finding)
         if (!worst || ws_miss_cycles(hot, &stream->events) > ws_miss_cycles(hot, &worst->events))
             worst = stream;
     }
-    const double reaches = worst ? times_reach(hot, worst) : NAN;
-    if (!worst || isnan(reaches) || reaches < 1 ||
+    if (!worst || times_reach(hot, worst) < 1 ||
         (worst->machine_stride && fabs(worst->stride) < WS_PAGE / 8.0) ||
         ws_miss_cycles(hot, &hot->events) < MIN_MISSING * hot->cycles ||
         loops->claims[worst->scope] & WS_CLAIMS_PAGES ||
@@ -332,7 +329,7 @@ void ws_find_tlb_misses(struct ws_loop_evidence *loops, bool has_finding)
         .most = price,
         .variable = ws_stream_variable(hot, worst),
         .facts = WS_FACTS({"access", ws_stream_name(loops, worst)},
-                          {"footprint", ws_stream_span_text(loops, worst)},
+                          {"footprint", ws_stream_size_text(loops, worst)},
                           {"reach", ws_size_text(loops->arena, tlb_reach(hot))})};
     if (ws_propose(loops, &proposal) || !ws_is_scattered(worst) || has_finding)
         return;

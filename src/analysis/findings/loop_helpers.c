@@ -38,11 +38,10 @@ const struct ws_scope_instruction *ws_costliest_in(const struct ws_hot_scope *ho
     return costliest;
 }
 
-const char *ws_stream_span_text(const struct ws_loop_evidence *loops,
+const char *ws_stream_size_text(const struct ws_loop_evidence *loops,
                                 const struct ws_access_stream *stream)
 {
-    const double bytes = ws_stream_span(stream);
-    return isnan(bytes) ? "several mappings" : ws_size_text(loops->arena, bytes);
+    return ws_size_text(loops->arena, ws_ranges_bytes(&stream->addresses));
 }
 
 const char *ws_stream_name(const struct ws_loop_evidence *loops,

@@ -66,7 +66,7 @@ bool ws_propose(struct ws_loop_evidence *loops, const struct ws_proposal *propos
 ws_ints ws_main_scopes(const struct ws_loop_evidence *loops);
 /* The scope's instruction with the most cycles; NULL if it has none. */
 const struct ws_scope_instruction *ws_costliest_in(const struct ws_hot_scope *hot, uint32_t scope);
-const char *ws_stream_span_text(const struct ws_loop_evidence *loops,
+const char *ws_stream_size_text(const struct ws_loop_evidence *loops,
                                 const struct ws_access_stream *stream);
 /* The stream's variable in backquotes, or else "A load" or "A store". */
 const char *ws_stream_name(const struct ws_loop_evidence *loops,

@@ -49,8 +49,7 @@ void ws_walk_add(struct ws_address_walk *walk, uint32_t window, uint64_t address
 {
     const int64_t step = (int64_t)(address - walk->last);
     walk->last = address;
-    walk->low = walk->window ? ws_sooner(walk->low, address) : address;
-    walk->high = ws_later(walk->high, address);
+    ws_ranges_add(&walk->addresses, address, address);
     if (walk->window != window + 1) {
         walk->window = window + 1;
         walk->run_steps = 0;

@@ -1,6 +1,8 @@
 /* Follows the addresses of one instruction, and finds its stride and that of the loop around it. */
 #pragma once
 
+#include "analysis/loops/address_ranges.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,8 +25,8 @@ struct ws_address_walk {
 
     uint32_t steps;
     uint32_t ended_runs;
-    uint64_t low;
-    uint64_t high;
+    /* Where its accesses start. */
+    struct ws_address_ranges addresses;
     struct ws_vote stride;
     /* From the start of a run to that of the next. */
     struct ws_vote outer_stride;

@@ -139,8 +139,7 @@ struct ws_access_stream {
     /* The steps in a run, and whether any run was seen to end. */
     double run_length;
     bool has_ended;
-    uint64_t low;
-    uint64_t high;
+    struct ws_address_ranges addresses;
     /* An address of its lowest member. */
     uint64_t origin;
     /* Sums over its members. */
@@ -185,8 +184,6 @@ void ws_follow_data(struct ws_hot_scope *hot);
 void ws_find_streams(struct ws_hot_scope *hot);
 void ws_find_recurrences(struct ws_hot_scope *hot);
 
-/* From its lowest address to its highest; NAN if it is in several mappings, with a gap between. */
-double ws_stream_span(const struct ws_access_stream *stream);
 /* Windows see only a part of a long walk, but what comes from DRAM does not fit the caches. */
 double ws_stream_footprint(const struct ws_hot_scope *hot, const struct ws_access_stream *stream);
 

@@ -73,7 +73,7 @@ static struct ws_loop_access access_of(const struct describer *self,
         .width = leader->traced->op->width,
         .stride = stream->machine_stride ? stream->stride : NAN,
         .outer_stride = is_strided ? ws_walk_step_between_runs(leader->traced->walk) : NAN,
-        .footprint_bytes = ws_stream_span(stream),
+        .footprint_bytes = ws_ranges_bytes(&stream->addresses),
         .line_use_percent = is_strided ? 100 * stream->used_bytes / stream->touched_bytes : NAN,
         .miss_percent = stream->loads ? fmin(100 * misses / stream->runs, 100) : NAN,
         .split_percent = 100 * stream->splits / stream->runs};
@@ -94,8 +94,8 @@ static int by_weight(const void *left, const void *right)
 /* A record's fields are near each other in one iteration, and cover the same range over all. */
 static bool are_fields(const struct ws_access_stream *one, const struct ws_access_stream *other)
 {
-    return ws_is_scattered(one) && ws_is_scattered(other) && one->low < other->high &&
-           other->low < one->high &&
+    return ws_is_scattered(one) && ws_is_scattered(other) &&
+           ws_ranges_overlap(&one->addresses, &other->addresses) &&
            ws_later(one->origin, other->origin) - ws_sooner(one->origin, other->origin) <
                MAX_RECORD_BYTES;
 }
@@ -110,8 +110,7 @@ static void add_field(struct ranked_stream *record, const struct ranked_stream *
     }
     sum->loads |= field->loads;
     sum->stores |= field->stores;
-    sum->low = ws_sooner(sum->low, field->low);
-    sum->high = ws_later(sum->high, field->high);
+    ws_ranges_add_all(&sum->addresses, &field->addresses, 0);
     sum->runs += field->runs;
     sum->splits += field->splits;
     ws_add_events(&sum->events, &field->events);

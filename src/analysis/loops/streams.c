@@ -147,8 +147,7 @@ static void add_member(struct ws_hot_scope *hot, struct ws_access_stream *stream
     struct ws_scope_instruction *instruction = &hot->instructions.at[member->position];
     const struct ws_traced_instruction *traced = instruction->traced;
     stream->loads |= member->is_extra;
-    stream->low = ws_sooner(stream->low, member->address);
-    stream->high = ws_later(stream->high, member->address + member->width);
+    ws_ranges_add(&stream->addresses, member->address, member->address + member->width);
     stream->runs += instruction->runs;
     if (member->is_extra)
         return;
@@ -161,8 +160,7 @@ static void add_member(struct ws_hot_scope *hot, struct ws_access_stream *stream
     /* A call through memory stores its return address, and not to what it loads. */
     stream->stores |=
         traced->op->traits & WS_STORES && !(ws_is_call(traced->flow) && traced->op->loads);
-    stream->low = ws_sooner(stream->low, traced->walk->low);
-    stream->high = ws_later(stream->high, traced->walk->high + member->width);
+    ws_ranges_add_all(&stream->addresses, &traced->walk->addresses, member->width);
     stream->splits += instruction->splits;
     ws_add_events(&stream->events, &instruction->events);
 }
@@ -180,7 +178,6 @@ static void add_stream(struct ws_hot_scope *hot, struct member *first, size_t co
                                   .used_bytes = first->width,
                                   .touched_bytes = WS_LINE,
                                   .outer_stride = NAN,
-                                  .low = UINT64_MAX,
                                   .origin = first->address});
     if (!stream)
         return;
@@ -214,17 +211,9 @@ void ws_find_streams(struct ws_hot_scope *hot)
     }
 }
 
-double ws_stream_span(const struct ws_access_stream *stream)
-{
-    /* The heap, other mappings and the stack lie terabytes apart. */
-    const double max_bytes = 0x1p38;
-    const double bytes = (double)(stream->high - stream->low);
-    return bytes < max_bytes ? bytes : NAN;
-}
-
 double ws_stream_footprint(const struct ws_hot_scope *hot, const struct ws_access_stream *stream)
 {
-    const double seen = (double)(stream->high - stream->low) * (stream->has_ended ? 1 : 1.5);
+    const double seen = ws_ranges_bytes(&stream->addresses) * (stream->has_ended ? 1 : 1.5);
     const uint64_t *events = stream->events.of;
     const bool is_in_dram = MAX_USES_OF_LINE * (double)events[WS_SIM_FROM_DRAM] > stream->runs ||
                             (!stream->loads && MAX_USES_OF_LINE * hot->dram_lines > stream->runs);

@@ -76,12 +76,14 @@ const char *ws_stream_variable(const struct ws_hot_scope *hot,
 {
     const struct ws_traced_instruction *traced = hot->instructions.at[stream->leader].traced;
     struct ws_binary *binary = ws_traced_site(hot->traces, traced).binary;
+    const struct ws_address_range range = stream->addresses.at[0];
     uint64_t address = 0;
-    if (!binary || !ws_binary_data_address(binary, traced->key.offset,
-                                           stream->low - traced->program_address, &address))
+    if (!binary || stream->addresses.count > 1 ||
+        !ws_binary_data_address(binary, traced->key.offset, range.start - traced->program_address,
+                                &address))
         return NULL;
     const struct ws_symbol *variable = ws_binary_variable(binary, address);
-    const bool holds_all = variable && address + (stream->high - stream->low) <=
+    const bool holds_all = variable && address + (range.end - range.start) <=
                                            variable->address + variable->size + WS_LINE;
     /* GCC names a function's static variable as in "state.1". */
     return holds_all
