@@ -117,12 +117,33 @@ static bool is_total(const struct table_builder *builder, const struct ws_compar
             (compared->asked || builder->report->options.verbose));
 }
 
+/* Ends a metric's row with the part of its unit that its values do not show. */
+static void add_unit(struct table_builder *builder, struct ws_report_table *table,
+                     struct ws_report_row *row, const struct ws_compared *compared)
+{
+    struct ws_unit unit = WS_NO_UNIT;
+    for (size_t i = 0; !unit.name && i < builder->comparison->columns.count; i++)
+        unit = compared->estimates[i].unit;
+    if (!row || compared->kind != WS_ROW_METRIC || !unit.name || ws_is_miss_ratio(compared) ||
+        !isnan(ws_unit_per_second(unit)))
+        return;
+    const char *words = ws_unit_is_percent(unit) ? ws_skip_prefix(unit.name, "% ") : unit.name;
+    if (words && table->columns.count == row->cells.count)
+        WS_ADD_COLUMNS(builder->report, table, {.title = ""});
+    if (words)
+        WS_ADD_CELLS(builder->report, row, {.text = words});
+}
+
 static void add_totals_or_functions(struct table_builder *builder, size_t column, bool functions)
 {
     struct ws_report *report = builder->report;
     const struct ws_comparison_column *own = &builder->comparison->columns.at[column];
     struct ws_report_table table = {0};
-    const char *title = "";
+    WS_ADD_COLUMNS(
+        report, &table,
+        {.title = "", .type = functions ? WS_CELL_NAME : WS_CELL_TEXT, .overflow = WS_OVERFLOW_CUT},
+        value_column(builder->comparison->columns.at[own->base].letter), value_column(own->letter),
+        change_column("Change"));
     WS_EACH (compared, builder->comparison->rows) {
         const bool is_figure = is_total(builder, compared) || compared->changes[column].notable;
         if (!(functions ? compared->kind == WS_ROW_FUNCTION : is_figure) ||
@@ -130,9 +151,10 @@ static void add_totals_or_functions(struct table_builder *builder, size_t column
             (functions && !report->options.verbose && table.rows.count == MAX_FUNCTIONS))
             continue;
         const struct ws_unit unit = compared->estimates[column].unit;
-        if (functions && !table.rows.count)
-            title = ws_format(builder->arena, "Functions that moved, in %s",
-                              unit.kind == WS_UNIT_SECONDS ? "CPU time" : unit.name);
+        if (functions && !table.rows.count && table.columns.count)
+            table.columns.at->title =
+                ws_format(builder->arena, "Functions that moved, in %s",
+                          unit.kind == WS_UNIT_SECONDS ? "CPU time" : unit.name);
         struct ws_report_row *row = WS_ADD_ROW(
             report, &table,
             {.text = compared->label,
@@ -140,13 +162,8 @@ static void add_totals_or_functions(struct table_builder *builder, size_t column
                            ? ", simulated"
                            : NULL});
         add_pair(builder, row, compared, column, functions);
+        add_unit(builder, &table, row, compared);
     }
-    WS_ADD_COLUMNS(report, &table,
-                   {.title = title,
-                    .type = functions ? WS_CELL_NAME : WS_CELL_TEXT,
-                    .overflow = WS_OVERFLOW_CUT},
-                   value_column(builder->comparison->columns.at[own->base].letter),
-                   value_column(own->letter), change_column("Change"));
     if (functions)
         ws_show_names_in(report, &table, 0);
     ws_add_table_section(report, &table);
@@ -243,10 +260,11 @@ static void add_side_by_side(struct table_builder *builder, size_t first)
             continue;
         row = add_node_row(builder, &table, compared, NULL);
         for (size_t i = first; i < end; i++) {
-            struct ws_cell cell = value_cell(builder, &compared->estimates[i]);
-            if (!isnan(cell.value) && is_cycle_share(builder, compared, i))
+            struct ws_cell cell = cell_of(builder, compared, i);
+            const bool is_known = !isnan(compared->estimates[i].value);
+            if (is_known && is_cycle_share(builder, compared, i))
                 cell.prefix = "(c) ";
-            if (!isnan(cell.value) && ws_is_simulated_beside_measured(comparison, compared, i)) {
+            if (is_known && ws_is_simulated_beside_measured(comparison, compared, i)) {
                 cell.prefix = "(s) ";
                 builder->has_simulated = true;
             }
@@ -255,6 +273,7 @@ static void add_side_by_side(struct table_builder *builder, size_t first)
             WS_ADD_CELLS(report, row, cell);
         }
         WS_ADD_CELLS(report, row, {.text = comparability(builder, compared)});
+        add_unit(builder, &table, row, compared);
     }
     ws_add_table_section(report, &table);
 }

@@ -60,6 +60,15 @@ def test_a_share_can_rise_while_its_cost_falls(pair):
     assert "Backend bound 60.0% 70.0% +10.0 6.00 G 3.50 G -41.7% +-" in text
 
 
+def test_a_metric_has_its_unit(pair):
+    files = pair(10 * G, 10 * G)
+    for file, misses in zip(files, (20, 30)):
+        rows = f"\n\n  4,000,000,000   ex_ret_instr\n  {misses},000,000   ex_ret_brn_misp\n"
+        file.write_text(file.read_text().replace("\n\n", rows, 1))
+    text = words(whystall("compare", "-v", *ZEN, *files).stdout)
+    assert "Branch misses 5 7.50 +50.0% per 1,000 instructions" in text
+
+
 def test_single_runs_are_never_called_significant(pair):
     said = compare(*ZEN, *pair(10 * G, 20 * G))
     assert {each["significant"] for each in said["changes"]} == {None}
