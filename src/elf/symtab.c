@@ -72,10 +72,16 @@ const struct ws_symbol *ws_symtab_keep(struct ws_symtab *table, struct ws_symbol
     return kept ? kept->shown : NULL;
 }
 
-/* Such as __libc_write, or an old version such as cfree@GLIBC_2.2.5. */
+/* Such as cfree@GLIBC_2.2.5. */
+static bool is_old_version(const struct ws_symbol *symbol)
+{
+    return strchr(symbol->name, '@') != NULL;
+}
+
+/* Such as __libc_write. */
 static bool is_internal(const struct ws_symbol *symbol)
 {
-    return symbol->name[0] == '_' || strchr(symbol->name, '@');
+    return symbol->name[0] == '_' || is_old_version(symbol);
 }
 
 /* A public name first; then as in perf, by binding, fewer underscores, length and order. */
@@ -93,6 +99,8 @@ static bool earlier_alias_wins(struct ws_symtab *table, const struct ws_span *ea
         return is_internal(other);
     if (binding != other_binding)
         return binding > other_binding;
+    if (is_old_version(one) != is_old_version(other))
+        return is_old_version(other);
     size_t underscores = strspn(one->name, "_");
     size_t other_underscores = strspn(other->name, "_");
     if (underscores != other_underscores)

@@ -65,6 +65,17 @@ def test_a_stripped_function_is_not_given_to_the_one_before(tmp_path):
     assert names(at(path, "function", addresses)) == ["before_hidden", None, "looping"]
 
 
+def test_the_default_version_of_a_symbol_names_it(tmp_path):
+    path = assemble(
+        tmp_path / "versions",
+        ".globl body\n.type body,@function\n.size body,16\nbody: .fill 16,1,0x90\n",
+    )
+    added = [f"--add-symbol=__begin{version}=.text:0,global,function" for version in ("@1", "@@2")]
+    start = symbols_of(path)["body"].address
+    tool("objcopy", "--strip-symbol=body", *added, path)
+    assert names(at(path, "function", [start])) == ["__begin"]
+
+
 def test_aliases_and_sizeless_symbols_go_as_in_perf(tmp_path):
     def group(*members):
         lines = [
