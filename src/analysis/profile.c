@@ -242,7 +242,7 @@ static bool lacks_kernel_time(const struct ws_profile *profile)
 }
 
 static void add_warnings(struct ws_arena *arena, const struct ws_profile_query *options,
-                         struct ws_binaries *binaries, struct ws_measurement *measurement)
+                         struct ws_labels *labels, struct ws_measurement *measurement)
 {
     const struct ws_profile *profile = measurement->profile;
     ws_strings warnings = {0};
@@ -260,12 +260,12 @@ static void add_warnings(struct ws_arena *arena, const struct ws_profile_query *
                 "This result has no call stacks; `whystall run` takes them, except under the "
                 "simulator or with --call-graph none.");
     else if (ws_query_wants_stacks(options) || options->for_page)
-        ws_warn_of_cut_stacks(arena, profile, &warnings);
+        ws_warn_of_cut_stacks(labels, &warnings);
     if (lacks_kernel_time(profile))
         WS_PUSH(arena, warnings,
                 "The kernel was not sampled, so the shares are of the time in user mode.");
-    ws_warn_of_binaries(arena, binaries, &warnings);
-    ws_advise_on_names(arena, binaries, &warnings);
+    ws_warn_of_binaries(arena, labels->binaries, &warnings);
+    ws_advise_on_names(arena, labels->binaries, &warnings);
     WS_EACH (warning, warnings)
         ws_strings_add(arena, &measurement->warnings, *warning);
 }
@@ -321,7 +321,7 @@ struct ws_error *ws_analyse_profile(struct ws_arena *arena, struct ws_catalog *c
         return NULL;
     if (options->callers_of && !callers)
         return ws_error_no_callers(&labels, options->callers_of);
-    add_warnings(arena, options, binaries, measurement);
+    add_warnings(arena, options, &labels, measurement);
     if (!rows && options->table.functions.count)
         WS_PUSH(arena, measurement->warnings,
                 "No sample fell in those functions; see their whole names without --symbols.");

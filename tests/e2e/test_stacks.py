@@ -115,6 +115,14 @@ def test_frame_pointers_reach_beyond_the_copy(tmp_path):
 
 
 @needs_perf_events
+def test_a_stack_that_reaches_main_is_not_said_to_be_cut(tmp_path):
+    program = build(tmp_path / "large-main", GCC, "large_main.c")
+    stacks, said = stacks_of(tmp_path, "--source", "timer", program)
+    assert stacks.most_common(1)[0][0][-2:] == ("main", "add_up")
+    assert "were cut" not in said
+
+
+@needs_perf_events
 def test_an_attached_process_has_stacks(program):
     with running(program, 1000000) as process:
         for length in MILLISECONDS:

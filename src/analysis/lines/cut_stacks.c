@@ -1,5 +1,7 @@
 #include "analysis/lines/cut_stacks.h"
 
+#include "base/text.h"
+
 #define MIN_PERCENT 5.0
 #define REMEDY                                                                                   \
     "Stacks that are very deep or pass through code with no unwind tables need frame pointers: " \
@@ -12,9 +14,22 @@ static bool is_cut(const struct ws_profile *profile, const struct ws_hist_entry 
            callers.at[callers.count - 1] == WS_UNKNOWN_LOCATION;
 }
 
-void ws_warn_of_cut_stacks(struct ws_arena *arena, const struct ws_profile *profile,
-                           ws_strings *warnings)
+/* A large frame of `main` cuts off only the C library's start-up code. */
+static bool lacks_callers(struct ws_labels *labels, const struct ws_hist_entry *entry)
 {
+    const struct ws_profile *profile = labels->binaries->profile;
+    if (!is_cut(profile, entry))
+        return false;
+    const struct ws_numbers callers = ws_interned_numbers(&profile->callers, entry->key.callers);
+    const uint32_t last = callers.count > 1 ? callers.at[callers.count - 2] : entry->key.location;
+    const uint32_t function = ws_charged_function(labels, last, false);
+    return function >= labels->functions.count ||
+           !ws_streq(labels->functions.at[function].name, "main");
+}
+
+void ws_warn_of_cut_stacks(struct ws_labels *labels, ws_strings *warnings)
+{
+    const struct ws_profile *profile = labels->binaries->profile;
     struct ws_cost cut = {0};
     struct ws_cost all = {0};
     WS_EACH (entry, profile->entries) {
@@ -22,10 +37,10 @@ void ws_warn_of_cut_stacks(struct ws_arena *arena, const struct ws_profile *prof
         if (entry->key.event && !entry->key.callers)
             continue;
         ws_cost_add(&all, entry->cost);
-        ws_cost_add(&cut, is_cut(profile, entry) ? entry->cost : (struct ws_cost){0});
+        ws_cost_add(&cut, lacks_callers(labels, entry) ? entry->cost : (struct ws_cost){0});
     }
     if (ws_cost_percent(cut, all) >= MIN_PERCENT)
-        ws_strings_addf(arena, warnings,
+        ws_strings_addf(labels->arena, warnings,
                         "%.0f%% of the time has call stacks that were cut, and is under [unknown] "
                         "in place of its outer callers. " REMEDY,
                         ws_cost_percent(cut, all));

@@ -4,7 +4,6 @@
 #include "analysis/lines/user_code.h"
 
 /* For views of whole stacks. */
-void ws_warn_of_cut_stacks(struct ws_arena *arena, const struct ws_profile *profile,
-                           ws_strings *warnings);
+void ws_warn_of_cut_stacks(struct ws_labels *labels, ws_strings *warnings);
 /* For lines, which suffer only if a stack ends before it reaches the user's code. */
 void ws_warn_of_unreached_lines(struct ws_user_code *code, int event, ws_strings *warnings);
