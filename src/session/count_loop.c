@@ -291,7 +291,7 @@ static uint64_t report_progress(struct loop *loop)
     return loop->start + ws_later(loop->next_progress, FIRST_PROGRESS);
 }
 
-/* Returns when the next turn is due. */
+/* Returns when the next time slice is due. */
 static uint64_t multiplex(struct loop *loop)
 {
     if (!loop->counting || loop->paused_at)

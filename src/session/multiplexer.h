@@ -1,7 +1,8 @@
 /*
  * Multiplexes the groups of tasks by wall time. The kernel rotates a task's groups only while that
  * task runs, and a child starts at its parent's place, so each group would see the same part of
- * every short life. Here the groups and samplers take turns, in an order drawn anew for each round.
+ * every short life. Here the groups and samplers get time slices, in an order drawn anew for each
+ * round.
  */
 #pragma once
 
@@ -22,15 +23,15 @@ struct ws_multiplexer {
     WS_VEC(struct ws_rotation) rotations;
 };
 
-/* Chooses the first turns of a run. Call it before opening the counters. */
+/* Chooses the first time slices of a run. Call it before opening the counters. */
 struct ws_error *ws_multiplexer_begin(struct ws_multiplexer *multiplexer,
                                       struct ws_counters *counters);
 /*
- * Starts the turns that are due, and returns when it is next to be called; UINT64_MAX while all
- * fit at once. `samplers` may be NULL. `start` is when the run began, moved on by any pauses.
+ * Starts the time slices that are due, and returns when it is next to be called; UINT64_MAX while
+ * all fit at once. `samplers` may be NULL. `start` is when the run began, moved on by any pauses.
  */
 uint64_t ws_multiplexer_poll(struct ws_multiplexer *multiplexer,
                              struct ws_sampler_scheduler *samplers, uint64_t start);
 
-/* In about how many turns a group of samplers gets one, whether we or the kernel multiplex. */
+/* About how many time slices a round has, whether we or the kernel multiplex. */
 size_t ws_round_length(const struct ws_plan *plan, int type);

@@ -103,16 +103,16 @@ void ws_switch_sampler(struct ws_sampler_scheduler *scheduler, const struct ws_s
         ws_samplers_switch(samplers, position, on);
 }
 
-/* Switches the samplers that need no turn: IBS and SPE, and all where the kernel multiplexes. */
+/* Switches the samplers without time slices: IBS and SPE, and all where the kernel multiplexes. */
 static void switch_type(struct ws_sampler_scheduler *scheduler, int position)
 {
-    const bool by_turns = scheduler->plan->by_turns;
+    const bool time_sliced = scheduler->plan->time_sliced;
     struct ws_sampler_choice choice = {0};
-    if (!by_turns && level_1_share(scheduler, position) >= LEVEL_1_SHARE)
+    if (!time_sliced && level_1_share(scheduler, position) >= LEVEL_1_SHARE)
         choice = choose(scheduler, position, scheduler->steps);
     WS_EACH (sampler, scheduler->samplers->plan->samplers) {
         if (!is_standby_leader(sampler, type_at(scheduler, position)) ||
-            (by_turns && takes_counter(sampler)))
+            (time_sliced && takes_counter(sampler)))
             continue;
         bool on = !takes_counter(sampler) && sampler->roles & scheduler->roles.at[position];
         for (size_t i = 0; i < choice.count; i++)

@@ -1,4 +1,4 @@
-/* Chooses the standby samplers as the verdict changes, and switches those that need no turn. */
+/* Chooses the standby samplers as the verdict changes, and switches those without time slices. */
 #pragma once
 
 #include "source/pmu/sampling/samplers.h"

@@ -172,7 +172,7 @@ static struct ws_error *plan(struct session *session, struct ws_catalog *catalog
         .kernel_denied = session->kernel_denied,
         .no_multiplex = options->no_multiplex,
         /* The kernel rotates a CPU's groups by wall time already, and at less cost. */
-        .by_turns = measurement->run.target == WS_TARGET_TASKS,
+        .time_sliced = measurement->run.target == WS_TARGET_TASKS,
         .sampling =
             session->runs_ahead ? NULL : ws_run_sampling_plan(options->sampling, &session->targets),
     };

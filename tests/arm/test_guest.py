@@ -331,7 +331,7 @@ def test_run_switches_samplers_on_while_counters_are_multiplexed(ran):
     assert ran.result["nodes"]["backend_bound"]["percent"] == approx(75, abs=0.5)
     assert ran.result["blame"]["rows"][0]["function"] == "count_in_thread"
     level_1 = [group for group in ran.result["groups"] if "cycles" in group["counts"]]
-    # Level 1 gets half of the turns, less the switches, which are slow in the emulator.
+    # Level 1 gets half of the time slices, less the switches, which are slow in the emulator.
     assert sum(group["running"] for group in level_1) >= 0.4 * level_1[0]["enabled"]
     clock, *others, faults, _tracker = ran.result["samples"]["events"]
     # A software event takes no counter, and so is never multiplexed.

@@ -75,7 +75,7 @@ def test_the_main_job_samples_only_while_enabled(fake, fifos, tmp_path_factory):
     assert [function["name"] for function in result["functions"]] == ["chase"]
 
 
-def test_a_pause_is_no_lost_turn_to_a_sampler(fake, fifos, tmp_path):
+def test_a_pause_is_no_lost_time_slice_to_a_sampler(fake, fifos, tmp_path):
     machine = zen4()
     script = machine.script(Task([Phase(3, WORK)]), signals=orders(fifos[0], 1, 1.25, 2, 2.25))
     flags = ("-D", -1, "--control", f"fifo:{fifos[0]}", "-F", 1000, "-o", tmp_path / "perf.data")

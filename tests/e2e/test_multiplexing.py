@@ -1,4 +1,4 @@
-"""Groups take turns by wall time, so no group sees only one part of every short task's life."""
+"""Groups are multiplexed by wall time, so none sees only one part of every short task's life."""
 
 import json
 import random
@@ -77,7 +77,7 @@ def test_the_children_of_an_attached_process(fake):
     assert_near(result, *machine.truth(server).values())
 
 
-def test_each_core_type_takes_its_own_turns(fake):
+def test_each_core_type_has_its_own_time_slices(fake):
     machine, task = alder_lake(watchdog=True), batch(0.008, seconds=2)
     results, truths = measure(fake, machine.script(task), "run"), machine.truth(task)
     assert len(results) == 2
@@ -127,7 +127,7 @@ def test_switching_many_threads_takes_a_bounded_share_of_the_time(fake, command,
     assert 0 < fake.log["switch_time"] < share * 3e9
 
 
-def test_slow_switches_still_leave_enough_turns_for_an_interval(fake):
+def test_slow_switches_still_leave_enough_time_slices_for_an_interval(fake):
     machine, task = zen4(watchdog=True, switch_time=0.001), Task([Phase(1.5, LOADING)])
     (result,) = fake.stat(machine.script(task))
     assert {result["nodes"][name]["quality"] for name in LEVEL_1} == {"measured"}
@@ -160,7 +160,7 @@ def test_intervals_cover_the_truth_for_short_tasks(fake, record_listing):
     for name, (kind, command, life, spread) in TRIALS.items():
         for seed in range(40):
             task = job(life) if "-r" in command else batch(life, 0.8, seed, spread)
-            # The order of the turns is seeded from the clock.
+            # The order of the time slices is seeded from the clock.
             machine = MACHINES[kind]
             machine = replace(machine, settings=replace(machine.settings, uptime=seed))
             (result,) = measure(fake, machine.script(task), *command)

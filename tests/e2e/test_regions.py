@@ -149,7 +149,7 @@ def test_run_shows_regions_too(fake):
     assert max(map(len, text.splitlines())) <= 80
 
 
-def test_a_region_that_missed_its_turn_has_no_figures_and_a_glimpse_no_verdict(fake):
+def test_a_region_that_missed_its_time_slice_has_no_figures_and_a_glimpse_no_verdict(fake):
     phases = [region(f"once{number}", 0.001, MEMORY) for number in range(40)]
     phases.append(region("glimpse", 0.02, MEMORY))
     done = fake.run(sapphire_rapids().script(Task(phases)), "stat", "-l", "1", "--json", "--", "x")

@@ -129,7 +129,7 @@ def test_a_result_saved_with_only_the_disassembly_keeps_its_advice(fake, library
 
 
 def level_1_share(result):
-    """Of the time, that of the groups of level 1, which alone get several turns in a round."""
+    """Of the time, that of the groups of level 1, which alone get several slices of a round."""
     counting = [group for group in result["groups"] if not group.get("shared")]
     longest = max(group.get("running", 0) for group in counting)
     groups = [group for group in counting if group.get("running", 0) > 0.75 * longest]

@@ -147,7 +147,7 @@ def test_verbose_rows_are_passed_over(capture, row):
     assert report(capture.replace("\n", "\n" + row, 1)) == report(capture)
 
 
-def test_software_events_never_take_turns():
+def test_software_events_are_never_multiplexed():
     rows = "2,000,000 cpu-cycles # 1.000000 GHz", "100 context-switches # 55.556 K/sec"
     assert report(table(*rows))[0]["totals"] == {"cpu-cycles": 2000000, "context-switches": 100}
 

@@ -173,7 +173,7 @@ def test_a_run_too_short_for_every_group_says_so(fake):
 
 # Each has a machine, and the mean length in seconds of a phase of steady behaviour.
 TRIALS = {
-    "Zen 4, phases within a turn": (zen4(watchdog=True), 0.001),
+    "Zen 4, phases within a time slice": (zen4(watchdog=True), 0.001),
     "Zen 4, phases as long as a round": (zen4(watchdog=True), 0.01),
     "Zen 4, slow phases": (zen4(watchdog=True), 0.1),
     "Zen 4, by the kernel each 1 ms": (zen4(watchdog=True, root=True, tick=0.001), 0.002),

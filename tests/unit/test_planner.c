@@ -106,18 +106,18 @@ static void level_1_is_repeated_to_offset_the_samplers(void **state)
     assert_int_equal(copies, level_2_groups + WS_MAX_SAMPLER_GROUPS);
 }
 
-static void groups_that_take_turns_are_opened_once(void **state)
+static void multiplexed_groups_are_opened_once(void **state)
 {
     WS_SCOPED_ARENA(arena);
     const struct planned planned =
-        plan_with(state, &arena, 3, (struct ws_plan_options){.by_turns = true});
+        plan_with(state, &arena, 3, (struct ws_plan_options){.time_sliced = true});
     assert_string_equal(groups_in(&arena, &planned.plan, WS_EVENT_COUNTED),
                         "cycles a b | cycles c d | cycles e");
-    int turn = 0;
+    int time_slice = 0;
     WS_EACH (group, planned.plan.groups) {
         const bool counts = group->type != WS_NO_TYPE && group->role == WS_GROUP_COUNTS &&
                             group->events.at->state == WS_EVENT_COUNTED;
-        assert_int_equal(group->turn, counts ? ++turn : 0);
+        assert_int_equal(group->time_slice, counts ? ++time_slice : 0);
     }
 }
 
@@ -143,7 +143,7 @@ int main(void)
         FAKE_TEST(a_dead_event_is_reported_and_not_opened),
         FAKE_TEST(trials_find_fewer_counters_and_level_1_keeps_half),
         FAKE_TEST(level_1_is_repeated_to_offset_the_samplers),
-        FAKE_TEST(groups_that_take_turns_are_opened_once),
+        FAKE_TEST(multiplexed_groups_are_opened_once),
         FAKE_TEST(without_multiplexing_each_group_has_its_own_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -74,7 +74,7 @@ struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row
         capture = ws_capture_begin(reader);
     reader->pmu = pmu;
     if (capture) {
-        if (key.time > capture->last_time && !reader->is_draft && has_enough_to_move(capture))
+        if (key.time > capture->last_time && !reader->is_speculative && has_enough_to_move(capture))
             move_to_table(reader, capture);
         capture->last_time = key.time;
         capture->follows_intervals &= isnan(key.time) != 0;
@@ -151,7 +151,7 @@ void ws_capture_add_row(struct ws_capture_reader *reader, const struct ws_captur
     capture->has_unit_fields |= row->has_unit_field;
 }
 
-/* Turns a position among a draft's figures into one among those of the capture that took them. */
+/* Turns a position among one capture's figures into one in the capture that adopted them. */
 static size_t moved_position(size_t position, const struct ws_capture *from,
                              const struct ws_capture *to)
 {
@@ -159,10 +159,10 @@ static size_t moved_position(size_t position, const struct ws_capture *from,
     return behind < to->reported.count ? to->reported.count - behind : 0;
 }
 
-void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_reader *draft,
+void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_reader *ahead,
                       int lines_before)
 {
-    const struct ws_capture *from = draft->captures.at;
+    const struct ws_capture *from = ahead->captures.at;
     const struct ws_capture_row *rows = from->rows.at;
     const struct ws_reported_row *figures = from->reported.at;
     struct ws_capture *capture = NULL;
@@ -188,12 +188,12 @@ void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_
     }
     if (!capture)
         return;
-    reader->figures_since_row = moved_position(draft->figures_since_row, from, capture);
-    reader->figures_since_heading = moved_position(draft->figures_since_heading, from, capture);
-    reader->values += draft->values;
-    reader->row_is_open = draft->row_is_open;
-    reader->pmu = draft->pmu;
-    reader->gap = draft->gap;
+    reader->figures_since_row = moved_position(ahead->figures_since_row, from, capture);
+    reader->figures_since_heading = moved_position(ahead->figures_since_heading, from, capture);
+    reader->values += ahead->values;
+    reader->row_is_open = ahead->row_is_open;
+    reader->pmu = ahead->pmu;
+    reader->gap = ahead->gap;
 }
 
 struct ws_token *ws_narrow_scope(struct ws_capture_reader *reader, struct ws_token *scope,
@@ -207,9 +207,9 @@ bool ws_capture_knows_event(const struct ws_capture_reader *reader, const char *
 {
     WS_SCOPED_ARENA(scratch);
     bool known = false;
-    if (reader->is_draft)
+    if (reader->is_speculative)
         reader->tokenizer->lacked_catalog = true;
-    for (size_t i = 0; !known && !reader->is_draft && i < reader->catalog->files.count; i++) {
+    for (size_t i = 0; !known && !reader->is_speculative && i < reader->catalog->files.count; i++) {
         const struct ws_core *core = NULL;
         struct ws_error *error =
             ws_catalog_core(reader->catalog, reader->catalog->files.at[i]->name, &core);
@@ -227,7 +227,7 @@ static struct ws_error *damaged_count_error(const char *name)
 
 bool ws_is_known_event(const struct ws_capture_reader *reader, struct ws_token *name)
 {
-    if (!ws_token_is(name, WS_WORD) || reader->is_draft)
+    if (!ws_token_is(name, WS_WORD) || reader->is_speculative)
         return ws_capture_knows_event(reader, name->text);
     if (!name->was_looked_up)
         name->is_known_event = ws_capture_knows_event(reader, name->text);

@@ -95,8 +95,8 @@ struct ws_capture_reader {
     /* This is emptied between lines, so nothing in it may be kept. */
     struct ws_arena *scratch;
     struct ws_tokenizer *tokenizer;
-    /* A draft has no catalog, and never moves its rows to a table. */
-    bool is_draft;
+    /* A speculative parse has no catalog, and never moves its rows to a table. */
+    bool is_speculative;
     struct ws_catalog *catalog;
     /* The generic core, which knows the names of the top-down nodes. */
     const struct ws_core *vocabulary;
@@ -164,8 +164,8 @@ struct ws_error *ws_row_set_count(struct ws_capture_row *row, const struct ws_to
 /* Adds the row as one of this event. `certain` means that only perf would print such a line. */
 void ws_capture_add_row(struct ws_capture_reader *reader, const struct ws_capture_row *row,
                         struct ws_token *event, bool certain);
-/* Adds the rows and figures of a draft's one capture, and goes on from where the draft ended. */
-void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_reader *draft,
+/* Adds the rows and figures of a speculative parse, and goes on from where that ended. */
+void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_reader *ahead,
                       int lines_before);
 /* The text of a word, made to last as long as the captures. It may be NULL. */
 static inline const char *ws_capture_keep(const struct ws_capture_reader *reader, const char *word)

@@ -58,7 +58,7 @@ static struct ws_error *read_line(struct ws_pass *pass, const struct ws_pasted_l
         error = handle_error(pass, line, error);
     if (reader->passed_over)
         reader->gap = WS_GAP_TEXT;
-    if (reader->passed_over && was_in_block && !reader->is_draft &&
+    if (reader->passed_over && was_in_block && !reader->is_speculative &&
         pass->passed++ < WS_LINES_SEARCHED)
         ws_note_if_count(reader, line->text, reader->line);
     *used = captures != reader->captures.count || values != reader->values || was_in_block;
@@ -110,8 +110,8 @@ static bool is_between_rows(const struct ws_pass *pass)
     return !pass->reader.in_block && !pass->reader.columns.count && !pass->tag;
 }
 
-/* Parses the lines, and returns whether all that the draft has read is one run's intervals. */
-static bool extend_draft(struct ws_pass *pass, struct ws_pasted_line *lines, size_t count)
+/* Parses the lines, and returns whether all that the pass has read is one run's intervals. */
+static bool parse_ahead(struct ws_pass *pass, struct ws_pasted_line *lines, size_t count)
 {
     struct ws_error *error = ws_read_lines(pass, lines, count);
     const struct ws_capture_reader *reader = &pass->reader;
@@ -124,50 +124,53 @@ static bool extend_draft(struct ws_pass *pass, struct ws_pasted_line *lines, siz
     return plain;
 }
 
-static bool start_draft(struct ws_draft *draft, struct ws_arena *arena,
-                        const struct ws_layout *layout, const struct ws_core *vocabulary)
+static bool start_speculation(struct ws_speculation *speculation, struct ws_arena *arena,
+                              const struct ws_layout *layout, const struct ws_core *vocabulary)
 {
     static const struct ws_paste_progress no_header = {0};
-    draft->tokenizer.lacked_catalog = false;
-    draft->pass = (struct ws_pass){.reader = {.arena = arena,
-                                              .tokenizer = &draft->tokenizer,
-                                              .vocabulary = vocabulary,
-                                              .separator = layout->separator,
-                                              .is_draft = true},
-                                   .read = layout->read,
-                                   .name = "",
-                                   .progress = &no_header};
-    struct ws_capture *capture = ws_capture_begin(&draft->pass.reader);
+    speculation->tokenizer.lacked_catalog = false;
+    speculation->pass = (struct ws_pass){.reader = {.arena = arena,
+                                                    .tokenizer = &speculation->tokenizer,
+                                                    .vocabulary = vocabulary,
+                                                    .separator = layout->separator,
+                                                    .is_speculative = true},
+                                         .read = layout->read,
+                                         .name = "",
+                                         .progress = &no_header};
+    struct ws_capture *capture = ws_capture_begin(&speculation->pass.reader);
     if (capture)
-        capture->rows = draft->room.rows;
+        capture->rows = speculation->room.rows;
     return capture;
 }
 
-void ws_make_draft(struct ws_draft *draft, struct ws_arena *arena, const struct ws_layout *layout,
-                   const struct ws_core *vocabulary, ws_pasted_lines *lines)
+void ws_speculate(struct ws_speculation *speculation, struct ws_arena *arena,
+                  const struct ws_layout *layout, const struct ws_core *vocabulary,
+                  ws_pasted_lines *lines)
 {
-    draft->is_valid = false;
-    draft->tokenizer.arena = &draft->words;
-    if (!WS_RESERVE(&draft->words, draft->room.rows, lines->count))
+    speculation->is_valid = false;
+    speculation->tokenizer.arena = &speculation->words;
+    if (!WS_RESERVE(&speculation->words, speculation->room.rows, lines->count))
         return;
-    for (size_t i = 0; !draft->is_valid && i < lines->count && i < MAX_LINES_BEFORE_ROW; i++) {
-        draft->first_line = i;
-        draft->is_valid = start_draft(draft, arena, layout, vocabulary) &&
-                          extend_draft(&draft->pass, &lines->at[i], 1);
+    for (size_t i = 0; !speculation->is_valid && i < lines->count && i < MAX_LINES_BEFORE_ROW;
+         i++) {
+        speculation->first_line = i;
+        speculation->is_valid = start_speculation(speculation, arena, layout, vocabulary) &&
+                                parse_ahead(&speculation->pass, &lines->at[i], 1);
     }
-    const size_t first = draft->first_line;
-    draft->is_valid = draft->is_valid && start_draft(draft, arena, layout, vocabulary) &&
-                      extend_draft(&draft->pass, &lines->at[first], lines->count - first) &&
-                      !draft->words.failed;
+    const size_t first = speculation->first_line;
+    speculation->is_valid =
+        speculation->is_valid && start_speculation(speculation, arena, layout, vocabulary) &&
+        parse_ahead(&speculation->pass, &lines->at[first], lines->count - first) &&
+        !speculation->words.failed;
 }
 
-struct ws_error *ws_read_drafted(struct ws_pass *pass, const struct ws_draft *draft,
-                                 ws_pasted_lines *lines, size_t lines_before)
+struct ws_error *ws_read_or_adopt(struct ws_pass *pass, const struct ws_speculation *speculation,
+                                  ws_pasted_lines *lines, size_t lines_before)
 {
-    const size_t first = draft->is_valid ? draft->first_line : 0;
+    const size_t first = speculation->is_valid ? speculation->first_line : 0;
     WS_TRY(ws_read_lines(pass, lines->at, first));
-    if (!draft->is_valid || !is_between_rows(pass))
+    if (!speculation->is_valid || !is_between_rows(pass))
         return ws_read_lines(pass, lines->at + first, lines->count - first);
-    ws_capture_adopt(&pass->reader, &draft->pass.reader, (int)lines_before);
+    ws_capture_adopt(&pass->reader, &speculation->pass.reader, (int)lines_before);
     return ws_arena_error(pass->reader.arena);
 }

@@ -24,24 +24,25 @@ struct ws_error *ws_read_lines(struct ws_pass *pass, struct ws_pasted_line *line
 void ws_drop_lines(ws_pasted_lines *lines, enum ws_line_outcome use);
 
 /*
- * The rows of a piece, parsed on another thread before the lines above them are. That gives the
- * same rows if they only continue a run of intervals, as is checked afterwards.
+ * A speculative parse of a piece, made on another thread before the lines above it are parsed. It
+ * gives the same rows if they only continue a run of intervals, as is checked afterwards.
  */
-struct ws_draft {
-    /* It owns the words of all the pieces that this draft has held, to which their rows refer. */
+struct ws_speculation {
+    /* It owns the words of all the pieces that it has parsed, to which their rows refer. */
     struct ws_arena words;
     struct ws_tokenizer tokenizer;
     /* Room for the rows, which is used again for each piece. */
     struct ws_capture room;
     struct ws_pass pass;
-    /* The draft begins at this line, which has a row. */
+    /* The parse begins at this line, which has a row. */
     size_t first_line;
     bool is_valid;
 };
 
-/* Parses the lines ahead. It uses no catalog, and changes only the draft. */
-void ws_make_draft(struct ws_draft *draft, struct ws_arena *arena, const struct ws_layout *layout,
-                   const struct ws_core *vocabulary, ws_pasted_lines *lines);
-/* As ws_read_lines(), but it adopts the draft's rows if it can, adding to their line numbers. */
-struct ws_error *ws_read_drafted(struct ws_pass *pass, const struct ws_draft *draft,
-                                 ws_pasted_lines *lines, size_t lines_before);
+/* Parses the lines ahead. It uses no catalog, and changes only `speculation`. */
+void ws_speculate(struct ws_speculation *speculation, struct ws_arena *arena,
+                  const struct ws_layout *layout, const struct ws_core *vocabulary,
+                  ws_pasted_lines *lines);
+/* As ws_read_lines(), but it adopts the speculation's rows if it can, and renumbers their lines. */
+struct ws_error *ws_read_or_adopt(struct ws_pass *pass, const struct ws_speculation *speculation,
+                                  ws_pasted_lines *lines, size_t lines_before);

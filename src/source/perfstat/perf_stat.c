@@ -28,15 +28,15 @@ struct input_reader {
     size_t bytes_kept;
     /* Once the first pass has begun, other threads may parse pieces ahead in its layout. */
     struct ws_layout layout;
-    atomic_bool may_draft;
-    struct ws_draft drafts[WS_PIPELINE_SLOTS];
+    atomic_bool may_speculate;
+    struct ws_speculation speculations[WS_PIPELINE_SLOTS];
 };
 
 static void input_reader_deinit(struct input_reader *input)
 {
     ws_pass_deinit(&input->first);
-    for (size_t slot = 0; slot < WS_LENGTH(input->drafts); slot++)
-        ws_arena_deinit(&input->drafts[slot].words);
+    for (size_t slot = 0; slot < WS_LENGTH(input->speculations); slot++)
+        ws_arena_deinit(&input->speculations[slot].words);
 }
 
 static struct ws_pass start_pass(struct input_reader *input, struct ws_layout layout)
@@ -224,14 +224,14 @@ static bool has_other_tools(const struct input_reader *input, const ws_pasted_li
     return found;
 }
 
-static void draft_piece(void *context, struct ws_piece *piece)
+static void speculate_on_piece(void *context, struct ws_piece *piece)
 {
     struct input_reader *input = context;
-    struct ws_draft *draft = &input->drafts[piece->slot];
-    draft->is_valid = false;
-    if (atomic_load(&input->may_draft))
-        ws_make_draft(draft, &piece->arena, &input->layout, input->prototype.vocabulary,
-                      &piece->lines);
+    struct ws_speculation *speculation = &input->speculations[piece->slot];
+    speculation->is_valid = false;
+    if (atomic_load(&input->may_speculate))
+        ws_speculate(speculation, &piece->arena, &input->layout, input->prototype.vocabulary,
+                     &piece->lines);
 }
 
 /* Parses a piece at once if that is safe, or else holds it and all later ones until the end. */
@@ -248,10 +248,10 @@ static struct ws_error *take_piece(void *context, struct ws_piece *piece)
             return keep_lines(input, lines, &input->held);
         *pass = start_pass(input, layout);
         input->layout = layout;
-        atomic_store(&input->may_draft, ws_thread_count() > 1);
+        atomic_store(&input->may_speculate, ws_thread_count() > 1);
     }
     WS_TRY(ws_check_mixed_runs(&input->prototype, input->name, lines));
-    WS_TRY(ws_read_drafted(pass, &input->drafts[piece->slot], lines, piece->lines_before));
+    WS_TRY(ws_read_or_adopt(pass, &input->speculations[piece->slot], lines, piece->lines_before));
     /* The first lines that are left are searched for counts, so none of those is dropped. */
     ws_drop_lines(lines, input->left.count < WS_LINES_SEARCHED ? WS_LINE_USED : WS_LINE_IDLE);
     const struct ws_capture *capture = ws_capture_current(&pass->reader);
@@ -290,7 +290,7 @@ struct ws_error *ws_read_long_capture(struct ws_arena *arena, struct ws_catalog 
     WS_CLEANUP(input_reader_deinit) struct input_reader input = {0};
     WS_TRY(start_input(&input, &rows, catalog, ws_copy(arena, file->name)));
     const struct ws_piece_stages stages = {
-        .prepare = draft_piece, .take = take_piece, .context = &input};
+        .prepare = speculate_on_piece, .take = take_piece, .context = &input};
     WS_TRY(ws_each_piece(file, input.prototype.vocabulary, &input.progress, &stages));
     return finish_input(&input, arena, list);
 }

@@ -93,7 +93,7 @@ struct ws_tokenizer {
     WS_TABLE(struct ws_known_word) words;
     /* Some word of the current line is not in `words`, and is freed with the line. */
     bool has_uncached_word;
-    /* A draft had to look an event up, which only the reader with the catalog can do. */
+    /* A speculative parse had to look an event up, which takes the catalog. */
     bool lacked_catalog;
     struct ws_token empty;
     WS_BUFFER(char) line;

@@ -56,7 +56,8 @@ bool ws_counters_want(const struct ws_counters *counters, const struct ws_planne
 
 static bool is_selected(const struct ws_counters *counters, const struct ws_planned_group *group)
 {
-    return (!group->turn || group->turn == selected_for(counters, group->type).turn) &&
+    return (!group->time_slice ||
+            group->time_slice == selected_for(counters, group->type).time_slice) &&
            ws_counters_want(counters, group);
 }
 
@@ -183,11 +184,11 @@ void ws_counters_set_drill_node(struct ws_counters *counters, int type, const ch
     apply_selection(counters);
 }
 
-void ws_counters_set_turn(struct ws_counters *counters, int type, int turn)
+void ws_counters_set_time_slice(struct ws_counters *counters, int type, int time_slice)
 {
     struct ws_selected_groups *selected = edit_selection(counters, type);
     if (selected)
-        selected->turn = turn;
+        selected->time_slice = time_slice;
     apply_selection(counters);
 }
 
@@ -245,7 +246,7 @@ static bool is_never_multiplexed(const struct ws_planned_group *planned)
 
 static bool is_switched(const struct ws_planned_group *planned)
 {
-    return planned->turn || planned->drill_node;
+    return planned->time_slice || planned->drill_node;
 }
 
 /* Times from a target's earlier groups, which correct the enabled time of its later ones. */
@@ -260,7 +261,7 @@ struct clocks {
 static void correct_times(const struct ws_planned_group *planned, const struct ws_target *target,
                           struct clocks *clocks, double *change)
 {
-    /* The kernel stops the clock of a group that is disabled between its turns. */
+    /* The kernel stops the clock of a group that is disabled between its time slices. */
     if (is_switched(planned))
         change[WS_ENABLED] = fmax(change[WS_ENABLED], clocks->always_enabled);
     else

@@ -13,7 +13,7 @@ enum ws_start {
 struct ws_selected_groups {
     /* The node whose children --drill is counting, or NULL. */
     const char *drill_node;
-    int turn;
+    int time_slice;
 };
 
 /* The caller sets the members up to `pass`. */
@@ -44,8 +44,8 @@ void ws_counters_disable(struct ws_counters *counters);
 void ws_counters_set_drill_node(struct ws_counters *counters, int type, const char *drill_node);
 /* Whether a group is to be counted at present: --drill leaves most of its groups out. */
 bool ws_counters_want(const struct ws_counters *counters, const struct ws_planned_group *group);
-/* Gives a core type's counters to the groups of a turn, or with 0 frees them for samplers. */
-void ws_counters_set_turn(struct ws_counters *counters, int type, int turn);
+/* Gives a core type's counters to the groups of a time slice, or with 0 frees them for samplers. */
+void ws_counters_set_time_slice(struct ws_counters *counters, int type, int time_slice);
 /* Adds what was counted since the last read to a slice. */
 void ws_counters_read(struct ws_counters *counters, size_t slice);
 bool ws_counters_have_task(const struct ws_counters *counters, int task);

@@ -27,15 +27,15 @@ struct ws_planned_group {
     int pass;
     /* For --drill, the node whose children it counts; it is on only while that node leads. */
     const char *drill_node;
-    /* From 1: it is on only in this turn of its core type. With 0 it needs no turn. */
-    int turn;
+    /* From 1: it is on only in this time slice of its core type. With 0 it is not switched. */
+    int time_slice;
 };
 
 struct ws_plan {
     WS_VEC(struct ws_planned_group) groups;
     int passes;
-    /* The caller multiplexes the groups and the standby samplers, by giving each its turns. */
-    bool by_turns;
+    /* The caller multiplexes the groups and the standby samplers, by giving each time slices. */
+    bool time_sliced;
     /* There is a PMU, but it cannot count even cycles, whatever the privilege. */
     bool pmu_is_dead;
 };

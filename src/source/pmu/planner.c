@@ -26,7 +26,7 @@ struct planner {
     planned_groups others;
     struct ws_expander expander;
     bool exclusive;
-    int turns;
+    int time_slices;
 };
 
 static void add_group(struct planner *planner, struct ws_planned_group group)
@@ -240,12 +240,13 @@ static void plan_requests(struct planner *planner)
         plan_batch(planner, batch);
 }
 
-/* Whether a group can have its counters together with all that may be on in a turn. */
-static bool fits_turn(struct planner *planner, const struct ws_planned_group *group, int turn)
+/* Whether a group can have its counters together with all that may be on in a time slice. */
+static bool fits_time_slice(struct planner *planner, const struct ws_planned_group *group,
+                            int time_slice)
 {
     ws_event_set events = {0};
     WS_EACH (other, planner->plan->groups) {
-        if (other->type == planner->type && other->turn == turn &&
+        if (other->type == planner->type && other->time_slice == time_slice &&
             (!other->drill_node || other->drill_node == group->drill_node))
             WS_EXTEND(planner->arena, events, other->core_events);
     }
@@ -258,30 +259,31 @@ static bool fits_turn(struct planner *planner, const struct ws_planned_group *gr
                WS_EVENT_COUNTED;
 }
 
-static void add_to_turn(struct planner *planner, struct ws_planned_group group)
+static void add_to_time_slice(struct planner *planner, struct ws_planned_group group)
 {
-    group.turn = 1;
-    while (group.turn <= planner->turns && !fits_turn(planner, &group, group.turn))
-        group.turn++;
-    planner->turns += group.turn > planner->turns;
+    group.time_slice = 1;
+    while (group.time_slice <= planner->time_slices &&
+           !fits_time_slice(planner, &group, group.time_slice))
+        group.time_slice++;
+    planner->time_slices += group.time_slice > planner->time_slices;
     add_group(planner, group);
 }
 
-static void schedule_turns(struct planner *planner, const planned_groups *groups,
-                           const char *drill_node)
+static void schedule_time_slices(struct planner *planner, const planned_groups *groups,
+                                 const char *drill_node)
 {
     WS_EACH (group, *groups) {
         group->drill_node = drill_node;
-        add_to_turn(planner, *group);
+        add_to_time_slice(planner, *group);
     }
 }
 
 static void schedule(struct planner *planner, const planned_groups *others, const char *drill_node)
 {
-    if (planner->plan->by_turns) {
+    if (planner->plan->time_sliced) {
         if (!drill_node)
-            schedule_turns(planner, &planner->level_1, NULL);
-        schedule_turns(planner, others, drill_node);
+            schedule_time_slices(planner, &planner->level_1, NULL);
+        schedule_time_slices(planner, others, drill_node);
         return;
     }
     bool in_passes = planner->options->no_multiplex;
@@ -350,7 +352,7 @@ static void plan_residency(struct planner *planner)
 }
 
 /*
- * Groups that take turns are scaled to the time of an earlier one that is always on. Before Linux
+ * Multiplexed groups are scaled to the time of an earlier one that is always on. Before Linux
  * 6.2, software events have a clock of their own, which loses time at each context switch. A
  * hardware member puts the group on the hardware's clock, and takes no counter while it is
  * disabled.
@@ -372,11 +374,11 @@ static void plan_clock(struct planner *planner)
     add_group(planner, group);
 }
 
-static bool may_take_turns(const struct planner *planner)
+static bool may_multiplex(const struct planner *planner)
 {
     const size_t groups = planner->level_1.count + planner->others.count;
     const bool shares = planner->options->sampling || planner->run->selection.drill;
-    return planner->plan->by_turns && groups + shares > 1;
+    return planner->plan->time_sliced && groups + shares > 1;
 }
 
 /* Returns the state of the cycle counter, which tells whether the PMU works at all. */
@@ -402,10 +404,10 @@ static enum ws_event_state plan_type(struct planner *planner)
     if (!planner->run->selection.events_only)
         plan_metrics(planner);
     plan_requests(planner);
-    if (may_take_turns(planner))
+    if (may_multiplex(planner))
         plan_clock(planner);
     schedule(planner, &planner->others, NULL);
-    if (planner->options->sampling && !planner->plan->by_turns)
+    if (planner->options->sampling && !planner->plan->time_sliced)
         repeat_level_1_for_samplers(planner);
     if (planner->run->selection.drill)
         plan_drill_groups(planner);
@@ -457,7 +459,8 @@ struct ws_error *ws_plan_measurement(struct ws_arena *arena, const struct ws_mac
                                      const struct ws_plan_options *options,
                                      struct ws_measurement *measurement, struct ws_plan *plan)
 {
-    *plan = (struct ws_plan){.passes = 1, .by_turns = options->by_turns && !options->no_multiplex};
+    *plan = (struct ws_plan){.passes = 1,
+                             .time_sliced = options->time_sliced && !options->no_multiplex};
     struct planner planner = {.arena = arena,
                               .machine = machine,
                               .options = options,
@@ -469,6 +472,6 @@ struct ws_error *ws_plan_measurement(struct ws_arena *arena, const struct ws_mac
     ws_plan_add_groups(arena, plan, &measurement->counts);
     measurement->run.passes = plan->passes;
     measurement->run.random_multiplexing =
-        plan->by_turns && measurement->run.source == WS_SOURCE_PMU;
+        plan->time_sliced && measurement->run.source == WS_SOURCE_PMU;
     return ws_arena_error(arena);
 }

@@ -12,8 +12,8 @@ struct ws_plan_options {
     /* Counting in kernel mode is not permitted. */
     bool kernel_denied;
     bool no_multiplex;
-    /* Plan turns for the caller to switch, in place of an order for the kernel to rotate. */
-    bool by_turns;
+    /* Plan time slices for the caller to switch, in place of an order for the kernel to rotate. */
+    bool time_sliced;
     /* The samplers that will share the counters, or NULL. */
     const struct ws_sampling_plan *sampling;
 };

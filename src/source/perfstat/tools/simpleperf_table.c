@@ -8,7 +8,7 @@
 #include <string.h>
 
 /*
- * simpleperf starts and reads its counters one after another, so events that never took turns
+ * simpleperf starts and reads its counters one after another, so events that were not multiplexed
  * differ in running time by up to this share.
  */
 #define UNMULTIPLEXED_TOLERANCE 0.02
@@ -27,7 +27,7 @@ struct scope_time {
     double full_percent;
 };
 
-/* Software events and tracepoints need no counter, so they never take turns. */
+/* Software events and tracepoints need no counter, so they are never multiplexed. */
 static bool is_software(const struct ws_capture_row *row)
 {
     WS_SCOPED_ARENA(scratch);
