@@ -18,6 +18,7 @@
 #include "analysis/topdown/warnings.h"
 #include "base/text.h"
 #include "catalog/selection.h"
+#include "elf/binaries.h"
 
 static bool has_data(const struct ws_measurement *measurement, int type, struct ws_window window)
 {
@@ -242,7 +243,7 @@ struct ws_error *ws_analyse(struct ws_arena *arena, struct ws_catalog *catalog,
     }
     if (applied->profile && applied->profile->is_only_copy && query->profile.portable)
         added->portable_profile = ws_portable_profile(arena, measurement->binaries);
-    return ws_arena_error(arena);
+    return ws_finish_lookups(arena, measurement->binaries, &applied->warnings);
 }
 
 struct ws_error *ws_analyse_window(struct ws_arena *arena, struct ws_catalog *catalog,

@@ -285,3 +285,16 @@ size_t ws_read_at(int file, uint64_t offset, void *buffer, size_t size)
     }
     return filled;
 }
+
+bool ws_is_unchanged(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino &&
+           one->st_size == other->st_size && one->st_mtim.tv_sec == other->st_mtim.tv_sec &&
+           one->st_mtim.tv_nsec == other->st_mtim.tv_nsec;
+}
+
+struct ws_error *ws_error_changed(const char *name)
+{
+    return ws_error_input("%s changed while it was read; try again when nothing writes to it",
+                          name);
+}

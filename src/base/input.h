@@ -48,3 +48,8 @@ struct ws_error *ws_read_text(struct ws_arena *arena, const char *path, char **t
 size_t ws_read_at(int file, uint64_t offset, void *buffer, size_t size);
 /* A private file without a name, in $TMPDIR, or else in /tmp or memory. */
 struct ws_error *ws_temporary_file(int *file);
+
+struct stat;
+/* Whether both are of one file, with the same size and time of modification. */
+bool ws_is_unchanged(const struct stat *one, const struct stat *other);
+WS_NEW_ERROR struct ws_error *ws_error_changed(const char *name);

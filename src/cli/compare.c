@@ -11,6 +11,7 @@
 #include "cli/overwrite.h"
 #include "cli/read_files.h"
 #include "cli/stat.h"
+#include "elf/binaries.h"
 #include "output/terminal.h"
 #include "session/interleaved_runs.h"
 
@@ -295,6 +296,22 @@ static struct ws_error *prepare(struct ws_invocation *invocation, struct compare
     return NULL;
 }
 
+static struct ws_error *analyse_command(struct ws_invocation *invocation, struct operand *entry)
+{
+    struct ws_measurement *measurement = &entry->benchmark->measurement;
+    /* If a later command has overwritten a binary that is mapped, all are looked for anew. */
+    struct ws_error *stale =
+        measurement->binaries ? ws_binaries_error(measurement->binaries) : NULL;
+    const bool is_stale = stale;
+    ws_error_destroy(stale);
+    if (is_stale)
+        WS_TRY(ws_binaries_open(&invocation->arena, measurement->profile,
+                                &(struct ws_symbol_options){0}, &measurement->binaries));
+    const struct ws_query query = {.profile = query_for(invocation, true).profile};
+    return ws_analyse(&invocation->arena, &invocation->catalog, measurement, &query,
+                      &entry->results);
+}
+
 static struct ws_error *collect_results(struct ws_invocation *invocation,
                                         struct compare_settings *settings, ws_results *results)
 {
@@ -302,11 +319,9 @@ static struct ws_error *collect_results(struct ws_invocation *invocation,
     WS_TRY(prepare(invocation, settings));
     if (settings->benchmarks.count)
         WS_TRY(run_commands(invocation, settings));
-    const struct ws_query query = {.profile = query_for(invocation, true).profile};
     WS_EACH (entry, settings->entries) {
         if (entry->benchmark)
-            WS_TRY(ws_analyse(arena, &invocation->catalog, &entry->benchmark->measurement, &query,
-                              &entry->results));
+            WS_TRY(analyse_command(invocation, entry));
         WS_EXTEND(arena, *results, entry->results);
     }
     return ws_arena_error(arena);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/exporter.h"
 #include "cli/overwrite.h"
+#include "elf/binaries.h"
 #include "output/terminal.h"
 #include "report/page/page.h"
 #include "report/reports.h"
@@ -130,7 +131,13 @@ struct ws_error *ws_write_results(struct ws_invocation *invocation, const ws_res
         .invocation = invocation, .results = results, .comparison = comparison};
     protect_source(invocation, results);
     WS_TRY(make_report(&subject, &invocation->report));
-    return ws_write_report(invocation);
+    WS_TRY(ws_write_report(invocation));
+    /* A name that was written may have been read from a mapped binary only then. */
+    WS_EACH (result, *results) {
+        if (result->measurement->binaries)
+            WS_TRY(ws_binaries_error(result->measurement->binaries));
+    }
+    return NULL;
 }
 
 /* This comes second to the destination, so its own failure changes nothing. */

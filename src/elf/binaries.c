@@ -215,6 +215,18 @@ static void warn_of_saved_names(struct ws_arena *arena, struct ws_binaries *bina
                           ws_strings_some(arena, &paths, MAX_WHOLE_PATHS)));
 }
 
+struct ws_error *ws_finish_lookups(struct ws_arena *arena, const struct ws_binaries *binaries,
+                                   ws_strings *warnings)
+{
+    if (!binaries)
+        return ws_arena_error(arena);
+    const ws_strings notes = ws_symbols_notes(binaries->symbols);
+    WS_EACH (note, notes)
+        ws_strings_add(arena, warnings, ws_format(arena, "%s.", *note));
+    WS_TRY(ws_binaries_error(binaries));
+    return ws_arena_error(arena);
+}
+
 void ws_warn_of_binaries(struct ws_arena *arena, struct ws_binaries *binaries, ws_strings *warnings)
 {
     const struct ws_profile *profile = binaries->profile;
@@ -242,8 +254,5 @@ void ws_warn_of_binaries(struct ws_arena *arena, struct ws_binaries *binaries, w
                           "choose one with --dsos to see why.",
                           problems.more));
     warn_of_saved_names(arena, binaries, warnings);
-    const ws_strings notes = ws_symbols_notes(binaries->symbols);
-    WS_EACH (note, notes)
-        WS_PUSH(arena, *warnings, *note);
     arena->failed |= scratch.failed;
 }

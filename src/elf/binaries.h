@@ -21,7 +21,7 @@ struct ws_binaries *ws_binaries_create(struct ws_arena *owner, const struct ws_p
 struct ws_error *ws_binaries_open(struct ws_arena *owner, const struct ws_profile *profile,
                                   const struct ws_symbol_options *options,
                                   struct ws_binaries **binaries);
-/* Whether memory ran out at any point. */
+/* Whether memory ran out at any point, or a file changed while it was in use. */
 struct ws_error *ws_binaries_error(const struct ws_binaries *binaries);
 /* A number that the modules of one file share, as when one has its build ID and one its inode. */
 uint32_t ws_module_identity(struct ws_binaries *binaries, const struct ws_module *module);
@@ -46,3 +46,6 @@ void ws_expect_locations(struct ws_binaries *binaries, uint32_t module, bool wit
 /* Names the modules with samples whose files are missing, differ, or could not be checked. */
 void ws_warn_of_binaries(struct ws_arena *arena, struct ws_binaries *binaries,
                          ws_strings *warnings);
+/* Adds the notes on lookups that failed, and returns any error. `binaries` may be NULL. */
+struct ws_error *ws_finish_lookups(struct ws_arena *arena, const struct ws_binaries *binaries,
+                                   ws_strings *warnings);

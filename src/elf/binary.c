@@ -24,6 +24,14 @@ bool ws_binary_accept(struct ws_binary *binary, enum ws_binary_state state, stru
     return true;
 }
 
+int ws_symbols_open_image(struct ws_symbols *symbols, const char *path, struct ws_image **image)
+{
+    const int problem = ws_image_open(&symbols->arena, path, image);
+    if (!problem)
+        WS_PUSH(&symbols->arena, symbols->images, *image);
+    return problem;
+}
+
 void ws_symbols_note(struct ws_symbols *symbols, const char *format, ...)
 {
     va_list arguments;

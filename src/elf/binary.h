@@ -19,6 +19,8 @@ struct ws_symbols {
     /* perf's build-ID cache, or NULL. */
     const char *cache;
     ws_strings notes;
+    /* Every file that was mapped. Some may have been closed since. */
+    WS_VEC(struct ws_image *) images;
     WS_VEC(struct ws_neighbour) neighbours;
     bool neighbours_listed;
 
@@ -74,4 +76,6 @@ bool ws_binary_refuse(struct ws_binary *binary, enum ws_binary_state state, cons
                       ...);
 /* Returns true. */
 bool ws_binary_accept(struct ws_binary *binary, enum ws_binary_state state, struct ws_image *image);
+/* As ws_image_open(). ws_symbols_error() then notices if the file changes. */
+int ws_symbols_open_image(struct ws_symbols *symbols, const char *path, struct ws_image **image);
 WS_PRINTF(2, 3) void ws_symbols_note(struct ws_symbols *symbols, const char *format, ...);

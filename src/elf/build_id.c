@@ -50,8 +50,10 @@ struct ws_build_id ws_build_id_of_file(const char *path)
 {
     struct stat status;
     Elf *elf = NULL;
-    ws_elf_open(path, &status, &elf);
+    struct ws_mapping_guard *guard = NULL;
+    ws_elf_open(path, &status, &elf, &guard);
     const struct ws_build_id id = ws_build_id_of_elf(elf);
+    ws_mapping_guard_release(guard);
     ws_elf_close(elf);
     return id;
 }

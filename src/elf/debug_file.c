@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/directory.h"
+#include "base/input.h"
 #include "base/library.h"
 #include "elf/build_id.h"
 #include "elf/debuginfod.h"
@@ -23,7 +24,7 @@ struct ws_image *ws_open_with_build_id(struct ws_symbols *symbols, const char *p
                                        const struct ws_build_id *id)
 {
     struct ws_image *image = NULL;
-    if (!path || ws_image_open(&symbols->arena, path, &image) != 0)
+    if (!path || ws_symbols_open_image(symbols, path, &image) != 0)
         return NULL;
     if (ws_build_ids_match(id, &image->build_id))
         return image;
@@ -132,9 +133,9 @@ static struct ws_image *open_linked(struct ws_symbols *symbols, const struct ws_
                                     const char *path, uint32_t crc)
 {
     struct ws_image *debug = NULL;
-    if (ws_image_open(&symbols->arena, path, &debug) != 0)
+    if (ws_symbols_open_image(symbols, path, &debug) != 0)
         return NULL;
-    bool is_itself = debug->inode == image->inode && debug->modified == image->modified;
+    bool is_itself = ws_is_unchanged(&debug->status, &image->status);
     if (!is_itself && (image->build_id.size && debug->build_id.size
                            ? ws_build_ids_match(&image->build_id, &debug->build_id)
                            : crc32_of(debug) == crc))

@@ -235,7 +235,7 @@ static void list_units(struct ws_binary *binary, ws_addresses addresses, bool wi
                              .with_lines = with_lines && ws_libdw_fill(image, WS_DWARF_LINES),
                              .keeps_all = !ws_libdw_packed(image)};
     WS_SORT(addresses, ws_compare_u64);
-    if (!pass.claimed || !read_units(&pass))
+    if (!pass.claimed || !ws_libdw_check(image, read_units(&pass)))
         info->spans.count = 0;
     ws_spans_sort(&symbols->arena, &info->spans);
     ws_spans_link(&info->spans);
@@ -290,7 +290,7 @@ struct ws_dwarf_unit *ws_dwarf_unit_at(struct ws_binary *binary, uint64_t addres
     struct ws_dwarf_unit *unit = info->units.at[first];
     if (ws_is_indexed_at(unit, address))
         return unit;
-    if (!complete_unit(info->image, unit))
+    if (!ws_libdw_check(info->image, complete_unit(info->image, unit)))
         return NULL;
     ws_index_scopes(&binary->symbols->arena, unit, (ws_addresses){0});
     return unit;

@@ -1,5 +1,6 @@
 #include "elf/image.h"
 
+#include "base/input.h"
 #include "elf/build_id.h"
 
 #include <errno.h>
@@ -81,40 +82,57 @@ static bool read_headers(struct ws_arena *arena, struct ws_image *image)
     return !header.e_shoff || image->sections.count;
 }
 
-struct ws_image *ws_image_adopt(struct ws_arena *arena, Elf *elf)
+static struct ws_image *adopt(struct ws_arena *arena, Elf *elf, struct ws_mapping_guard *guard)
 {
     struct ws_image *image =
         elf ? ws_arena_alloc_object(arena, sizeof(*image), ws_image_close) : NULL;
     if (!image) {
+        ws_mapping_guard_release(guard);
         ws_elf_close(elf);
         return NULL;
     }
     image->elf = elf;
+    image->guard = guard;
     if (read_headers(arena, image))
         return image;
     ws_image_close(image);
     return NULL;
 }
 
+struct ws_image *ws_image_adopt(struct ws_arena *arena, Elf *elf)
+{
+    return adopt(arena, elf, NULL);
+}
+
 int ws_image_open(struct ws_arena *arena, const char *path, struct ws_image **image)
 {
     struct stat status;
     Elf *elf = NULL;
-    const int problem = ws_elf_open(path, &status, &elf);
-    *image = ws_image_adopt(arena, elf);
+    struct ws_mapping_guard *guard = NULL;
+    const int problem = ws_elf_open(path, &status, &elf, &guard);
+    *image = adopt(arena, elf, guard);
     if (!*image)
         return problem ? problem : ENOEXEC;
     (*image)->path = path;
-    (*image)->inode = status.st_ino;
-    (*image)->modified = status.st_mtime;
+    (*image)->status = status;
     return 0;
 }
 
 void ws_image_close(void *object)
 {
     struct ws_image *image = object;
+    ws_mapping_guard_release(image->guard);
     ws_elf_close(image->elf);
+    image->guard = NULL;
     image->elf = NULL;
+}
+
+bool ws_image_has_changed(const struct ws_image *image)
+{
+    struct stat now;
+    return ws_mapping_has_faulted(image->guard) ||
+           (image->elf && stat(image->path, &now) == 0 && now.st_dev == image->status.st_dev &&
+            now.st_ino == image->status.st_ino && !ws_is_unchanged(&image->status, &now));
 }
 
 enum ws_architecture ws_image_architecture(const struct ws_image *image)

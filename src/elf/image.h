@@ -21,8 +21,8 @@ struct ws_image {
     Elf *elf;
     /* NULL for an image that came from memory. */
     const char *path;
-    uint64_t inode;
-    int64_t modified;
+    struct stat status;
+    struct ws_mapping_guard *guard;
 
     /* Its byte order is not this machine's. */
     bool swapped;
@@ -42,6 +42,8 @@ int ws_image_open(struct ws_arena *arena, const char *path, struct ws_image **im
 struct ws_image *ws_image_adopt(struct ws_arena *arena, Elf *elf);
 /* The arena closes its images; this closes one early. */
 void ws_image_close(void *object);
+/* Whether its file was written to while it was open. One that another replaced stays readable. */
+bool ws_image_has_changed(const struct ws_image *image);
 
 enum ws_architecture ws_image_architecture(const struct ws_image *image);
 /* These find only sections that have bytes, and accept a null image. */

@@ -23,9 +23,11 @@ struct ws_image *ws_image_with_dwarf(struct ws_binary *binary, const char *secti
 struct ws_libdw ws_libdw;
 
 struct ws_libdw_file {
+    struct ws_symbols *symbols;
     Dwarf_CFI *eh_frame;
     bool prepared;
     bool lacks_shared;
+    bool is_damaged;
     struct ws_packed_dwarf *packed;
     /* The file that .gnu_debugaltlink names. */
     struct ws_image *shared;
@@ -39,9 +41,12 @@ static void close_file(void *object)
 
 static struct ws_libdw_file *file_of(struct ws_symbols *symbols, struct ws_image *image)
 {
-    if (!image->libdw_file && ws_libdw_load(symbols))
-        image->libdw_file =
-            ws_arena_alloc_object(&symbols->arena, sizeof(*image->libdw_file), close_file);
+    if (image->libdw_file || !ws_libdw_load(symbols))
+        return image->libdw_file;
+    image->libdw_file =
+        ws_arena_alloc_object(&symbols->arena, sizeof(*image->libdw_file), close_file);
+    if (image->libdw_file)
+        image->libdw_file->symbols = symbols;
     return image->libdw_file;
 }
 
@@ -74,6 +79,20 @@ void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image)
         ws_packed_dwarf_prefetch(file->packed);
 }
 
+bool ws_libdw_check(struct ws_image *image, bool inflated)
+{
+    struct ws_libdw_file *file = image->libdw_file;
+    if (inflated || file->is_damaged)
+        return inflated;
+    file->is_damaged = true;
+    ws_symbols_note(file->symbols,
+                    "the compressed debug information in %s is damaged%s, so source lines or "
+                    "callers are missing; rebuild or reinstall that file",
+                    image->path ? image->path : "the vdso",
+                    file->packed ? "" : " or in a format that this libdw cannot read");
+    return false;
+}
+
 static void end_dwarf(void *handle)
 {
     ws_libdw.dwarf_end(*(Dwarf **)handle);
@@ -94,6 +113,7 @@ Dwarf *ws_libdw_begin(struct ws_symbols *symbols, struct ws_image *image)
         return NULL;
     *handle = ws_libdw.dwarf_begin_elf(
         file->packed ? ws_packed_dwarf_elf(file->packed) : image->elf, DWARF_C_READ, NULL);
+    ws_libdw_check(image, file->packed || !ws_has_compressed_dwarf(image));
     if (*handle && shared)
         ws_libdw.dwarf_setalt(*handle, shared);
     return *handle;
@@ -106,7 +126,7 @@ bool ws_libdw_fill(struct ws_image *image, enum ws_dwarf_part part)
     if (file->shared && part == WS_DWARF_TABLES && !ws_libdw_fill(file->shared, WS_DWARF_ENTRIES))
         return false;
     return (!file->shared || ws_libdw_fill(file->shared, part)) &&
-           ws_packed_dwarf_fill(file->packed, part);
+           ws_libdw_check(image, ws_packed_dwarf_fill(file->packed, part));
 }
 
 struct ws_packed_dwarf *ws_libdw_packed(const struct ws_image *image)

@@ -72,6 +72,8 @@ Dwarf *ws_libdw_begin(struct ws_symbols *symbols, struct ws_image *image);
 void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image);
 /* Fills a part of a file that has a handle, and of the file with which it shares entries. */
 bool ws_libdw_fill(struct ws_image *image, enum ws_dwarf_part part);
+/* Returns `inflated`. If that is false, it leaves a note that the file is damaged. */
+bool ws_libdw_check(struct ws_image *image, bool inflated);
 /* For a file that has a handle. NULL if libdw has all of it already. */
 struct ws_packed_dwarf *ws_libdw_packed(const struct ws_image *image);
 

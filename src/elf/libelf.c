@@ -25,9 +25,10 @@ static bool load(void)
     return loaded;
 }
 
-int ws_elf_open(const char *path, struct stat *status, Elf **elf)
+int ws_elf_open(const char *path, struct stat *status, Elf **elf, struct ws_mapping_guard **guard)
 {
     *elf = NULL;
+    *guard = NULL;
     const int problem = ws_regular_file_status(path, status);
     if (problem)
         return problem;
@@ -44,6 +45,10 @@ int ws_elf_open(const char *path, struct stat *status, Elf **elf)
         *elf = NULL;
     }
     close(file);
+    size_t size = 0;
+    char *bytes = *elf ? ws_libelf.elf_rawfile(*elf, &size) : NULL;
+    if (bytes)
+        *guard = ws_guard_mapping(bytes, size);
     return *elf ? 0 : ENOEXEC;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/library.h"
+#include "base/mapping_guard.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
@@ -18,8 +19,11 @@ WS_LIBRARY(ws_libelf, "libelf.so.1", "libelf1", WS_LIBELF_FUNCTIONS)
 /* Valid once any function below has given a handle. */
 extern struct ws_libelf ws_libelf;
 
-/* Maps a file, and keeps no descriptor. Returns 0, or an errno for ws_regular_file_problem(). */
-int ws_elf_open(const char *path, struct stat *status, Elf **elf);
+/*
+ * Maps a file, and keeps no descriptor. The caller releases the guard before it closes the handle.
+ * Returns 0, or an errno for ws_regular_file_problem().
+ */
+int ws_elf_open(const char *path, struct stat *status, Elf **elf, struct ws_mapping_guard **guard);
 /* The bytes must outlive the handle. NULL on failure, as below. */
 Elf *ws_elf_open_memory(uint8_t *bytes, size_t size);
 /* The vdso of this process. */

@@ -65,7 +65,7 @@ static const char *difference(const struct ws_binary *binary, const struct ws_im
 {
     const struct ws_module *module = binary->module;
     const struct ws_provenance *provenance = &binary->symbols->provenance;
-    bool newer = provenance->written && image->modified > provenance->written;
+    bool newer = provenance->written && image->status.st_mtime > provenance->written;
     if (!architectures_agree(provenance->architecture, ws_image_architecture(image)))
         return "the file here is for another architecture";
     /* Copying changes the modification time, so a copy passes if it fits the recorded mapping. */
@@ -73,7 +73,7 @@ static const char *difference(const struct ws_binary *binary, const struct ws_im
         return "the file was changed after the recording";
     if (is_copy)
         return NULL;
-    if (module->inode && module->inode != image->inode)
+    if (module->inode && module->inode != image->status.st_ino)
         return "the file here is not the one that was mapped, as its inode differs";
     if (provenance->elsewhere && !mapping_fits(module, image))
         return "it was recorded on another system, and no build ID ties it to the file here";
@@ -96,7 +96,7 @@ static bool try_path(struct ws_binary *binary, const char *path, bool is_copy)
     struct ws_arena *arena = &binary->symbols->arena;
     const struct ws_build_id *id = &binary->module->build_id;
     struct ws_image *image = NULL;
-    int problem = path ? ws_image_open(arena, path, &image) : ENOENT;
+    int problem = path ? ws_symbols_open_image(binary->symbols, path, &image) : ENOENT;
     if (problem == ENOENT)
         return false;
     if (problem)

@@ -1,5 +1,6 @@
 #include "elf/packed_dwarf.h"
 
+#include "base/input.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "elf/zlib_reader.h"
@@ -58,6 +59,7 @@ struct packed_section {
 struct mapped_range {
     uint8_t *bytes;
     size_t size;
+    struct ws_mapping_guard *guard;
 };
 
 struct ws_packed_dwarf {
@@ -88,6 +90,7 @@ static void packed_dwarf_deinit(void *object)
     finish_prefetch(packed);
     ws_zlib_reader_destroy(packed->reader);
     ws_elf_close(packed->elf);
+    ws_mapping_guard_release(packed->real.guard);
     if (packed->real.bytes)
         munmap(packed->real.bytes, packed->real.size);
     if (packed->unpacked.bytes)
@@ -108,13 +111,12 @@ static bool map_again(const struct ws_image *image, struct mapped_range *mapping
     const int file = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0)
         return false;
-    size_t size = 0;
-    ws_libelf.elf_rawfile(image->elf, &size);
     struct stat status;
-    const bool mapped = fstat(file, &status) == 0 && status.st_ino == image->inode &&
-                        status.st_mtime == image->modified && (size_t)status.st_size == size &&
-                        map(mapping, size, PROT_READ, 0, file);
+    const bool mapped = fstat(file, &status) == 0 && ws_is_unchanged(&image->status, &status) &&
+                        map(mapping, (size_t)status.st_size, PROT_READ, 0, file);
     close(file);
+    if (mapped)
+        mapping->guard = ws_guard_mapping(mapping->bytes, mapping->size);
     return mapped;
 }
 
@@ -198,6 +200,18 @@ struct ws_packed_dwarf *ws_packed_dwarf_open(struct ws_arena *arena, const struc
     write_head(packed, &header);
     packed->elf = ws_elf_open_memory(packed->unpacked.bytes, size);
     return packed->elf ? packed : NULL;
+}
+
+bool ws_has_compressed_dwarf(const struct ws_image *image)
+{
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        const struct ws_section *section = ws_image_section(image, KINDS[i].name);
+        GElf_Shdr header;
+        if (section && ws_libelf.gelf_getshdr(section->handle, &header) &&
+            header.sh_flags & SHF_COMPRESSED)
+            return true;
+    }
+    return false;
 }
 
 static void *prefetch(void *packed)

@@ -21,6 +21,8 @@ struct ws_packed_dwarf;
 
 /* NULL unless it is a 64-bit file in this machine's byte order that zlib has compressed. */
 struct ws_packed_dwarf *ws_packed_dwarf_open(struct ws_arena *arena, const struct ws_image *image);
+/* After libdw has opened the real file, this says that it failed to inflate a section. */
+bool ws_has_compressed_dwarf(const struct ws_image *image);
 /*
  * Starts filling the entries and their tables on another thread, if they are as small as the C
  * library's. Call it before any function below.

@@ -1,6 +1,7 @@
 #include "elf/symbols.h"
 
 #include "base/directory.h"
+#include "base/input.h"
 #include "base/runtime_names.h"
 #include "base/text.h"
 #include "elf/debug_file.h"
@@ -41,7 +42,8 @@ static struct ws_error *take_options(struct ws_symbols *symbols,
             return ws_error_input("%s", ws_printable(arena, symbols->given_kallsyms.problem));
     }
     if (options->vmlinux) {
-        int problem = ws_image_open(arena, ws_copy(arena, options->vmlinux), &symbols->vmlinux);
+        int problem =
+            ws_symbols_open_image(symbols, ws_copy(arena, options->vmlinux), &symbols->vmlinux);
         if (problem)
             return ws_error_input("cannot use --vmlinux %s: %s; name the uncompressed kernel image",
                                   ws_printable(arena, options->vmlinux),
@@ -85,6 +87,10 @@ void ws_symbols_destroy(struct ws_symbols *symbols)
 
 struct ws_error *ws_symbols_error(const struct ws_symbols *symbols)
 {
+    WS_EACH (image, symbols->images) {
+        if (ws_image_has_changed(*image))
+            return ws_error_changed((*image)->path);
+    }
     const struct ws_kallsyms *lists[] = {&symbols->given_kallsyms, &symbols->cached_kallsyms,
                                          &symbols->live_kallsyms};
     for (size_t i = 0; i < WS_LENGTH(lists); i++) {
@@ -176,7 +182,7 @@ const char *ws_binary_file(struct ws_binary *binary, int64_t *modified)
     ws_binary_locate(binary);
     if (!binary->image)
         return NULL;
-    *modified = binary->image->modified;
+    *modified = binary->image->status.st_mtime;
     return binary->image->path;
 }
 

@@ -18,7 +18,7 @@ struct ws_error *ws_symbols_create(const struct ws_symbol_options *options,
                                    struct ws_symbols **symbols);
 /* Accepts NULL. */
 void ws_symbols_destroy(struct ws_symbols *symbols);
-/* Whether memory ran out at any point. */
+/* Whether memory ran out at any point, or a file changed while it was in use. */
 struct ws_error *ws_symbols_error(const struct ws_symbols *symbols);
 /* Notes for the user on lookups so far that failed, as for lack of a library. */
 ws_strings ws_symbols_notes(const struct ws_symbols *symbols);

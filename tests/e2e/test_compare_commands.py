@@ -89,6 +89,13 @@ def test_commands_run_in_turn_with_their_words_and_off_standard_output(tmp_path)
     assert change(json.loads(done.stdout), "time")["low"] is not None
 
 
+def test_a_command_may_overwrite_the_program_that_an_earlier_one_ran(tmp_path):
+    (tmp_path / "count.sh").write_text("i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done")
+    command = ("--run", "sh -c 'cp /bin/sh copy && ./copy count.sh'")
+    done = whystall("compare", "--json", "-r", 1, *command, *command, cwd=tmp_path)
+    assert len(json.loads(done.stdout)["results"]) == 2
+
+
 def test_a_saved_results_command_is_never_run(tmp_path):
     saved = tmp_path / "saved.json"
     whystall("stat", "-o", saved, "touch", tmp_path / "ran")

@@ -1,12 +1,14 @@
 """Compressed DWARF, of which only the units and functions with samples are read at first."""
 
+import os
 import re
 import shutil
+from subprocess import PIPE
 
 import pytest
 from binaries import ask, lines_by_addr2line, module, offset_in, segments_of, symbols_of, tool
-from conftest import SANITIZED, peak_kilobytes
-from recordings import BASE, CALLCHAIN, USUAL, Builder, Event
+from conftest import SANITIZED, WHYSTALL, peak_kilobytes, running, whystall
+from recordings import BASE, CALLCHAIN, REGS_USER, STACK_USER, USUAL, Builder, Event
 from recordings.reports import APART
 
 MEGABYTES = 48
@@ -96,17 +98,73 @@ def test_a_function_that_is_described_inside_another(tmp_path):
     assert [(name, line) for name, _, line in frames] == [("leaf", 2), (guest, 4)]
 
 
-@pytest.mark.parametrize("section", ["info", "str", "line"])
-def test_a_section_with_a_wrong_checksum_gives_no_lines(tmp_path, plain, section):
+def recording_in(tmp_path, path, addresses):
+    builder = Builder(Event(fields=USUAL | CALLCHAIN))
+    builder.load(path)
+    for address in addresses:
+        builder.sample(BASE + address, chain=[BASE + address])
+    return builder.write(tmp_path)
+
+
+def damaged(tmp_path, plain, section, at):
+    """A copy with a wrong byte at an index in a compressed section."""
     packed = compressed(plain)
     pattern = rf"\.debug_{section} +\w+ +\w+ (\w+) (\w+) .*C "
     place = re.search(pattern, tool("readelf", "-SW", packed)).groups()
+    offset, size = (int(number, 16) for number in place)
     data = bytearray(packed.read_bytes())
-    data[sum(int(number, 16) for number in place) - 1] ^= 1
-    (tmp_path / "damaged").write_bytes(data)
+    data[offset + at % size] ^= 0x40
+    (tmp_path / "broken").write_bytes(data)
+    return tmp_path / "broken"
+
+
+@pytest.mark.parametrize("section", ["info", "str", "line"])
+@pytest.mark.parametrize("at", [0, -1], ids=["header", "checksum"])
+def test_a_note_names_the_file_with_a_damaged_section(tmp_path, plain, section, at):
+    path = damaged(tmp_path, plain, section, at)
     asked = addresses_of(plain, "first_2")
-    found = sources(tmp_path / "damaged", asked, asked)
-    assert not any(file for frames in found for _, file, _ in frames)
+    if at == -1:
+        assert not any(file for frames in sources(path, asked, asked) for _, file, _ in frames)
+    recording = recording_in(tmp_path, path, asked)
+    for command in (["report", "--sort", "srcline"], ["report", "--lines"], ["annotate"]):
+        done = whystall(*command, "-i", recording)
+        assert " ".join((done.stdout + done.stderr).split()).count(f"{path} is damaged") == 1
+
+
+@pytest.mark.parametrize("method", ["zlib-gabi", "zlib-gnu"])
+def test_a_sound_file_gets_no_note(tmp_path, plain, method):
+    tool("objcopy", f"--compress-debug-sections={method}", plain, tmp_path / "sound")
+    segments, address = segments_of(plain), addresses_of(plain, "first_2")[0]
+    lines, notes = ask(
+        module(tmp_path / "sound"), f"source {offset_in(segments, address)}", "notes"
+    )
+    assert lines and not notes
+
+
+@pytest.mark.parametrize("change", ["truncate", "rewrite", "replace"])
+def test_a_binary_that_changes_during_a_report_is_refused(tmp_path, plain, change):
+    path = tmp_path / "rebuilt"
+    shutil.copy2(compressed(plain), path)
+    builder = Builder(Event(fields=USUAL | REGS_USER | STACK_USER, registers=3 << 7))
+    builder.load(path)
+    address = BASE + addresses_of(plain, "first_2")[0]
+    builder.sample(address, registers=[0x7FFF0000, address], stack=bytes(64))
+    recording = builder.write(tmp_path)
+    os.mkfifo(tmp_path / "second")
+    options = ["--folded", recording, tmp_path / "second"]
+    with running(WHYSTALL, "report", *options, stdout=PIPE, stderr=PIPE, text=True) as child:
+        # Unwinding the first recording has mapped the binary by the time that this returns.
+        with open(tmp_path / "second", "wb") as second:
+            content = path.read_bytes()
+            if change == "replace":
+                path.unlink()
+            path.write_bytes(b"" if change == "truncate" else content)
+            second.write(recording.read_bytes())
+        stacks, error = child.communicate(timeout=120)
+    if change == "replace":
+        assert child.returncode == 0 and "first_2" in stacks
+    else:
+        assert child.returncode == 2 and f"{path} changed while it was read" in error
 
 
 @pytest.fixture(scope="module")
@@ -144,10 +202,7 @@ def test_a_unit_that_was_left_out_is_read_from_the_middle_of_the_stream(tmp_path
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own needs for memory")
 def test_units_without_samples_take_no_memory(tmp_path, large):
-    builder = Builder(Event(fields=USUAL | CALLCHAIN))
-    builder.load(large)
-    for address in addresses_of(large, "first_2"):
-        builder.sample(BASE + address, chain=[BASE + address])
-    stacks, peak = peak_kilobytes("report", "--folded", builder.write(tmp_path), env=APART)
+    recording = recording_in(tmp_path, large, addresses_of(large, "first_2"))
+    stacks, peak = peak_kilobytes("report", "--folded", recording, env=APART)
     assert "first_2;outer_2;inner_2" in stacks
     assert peak < MEGABYTES * 1024 / 2

@@ -278,10 +278,6 @@ struct ws_error *ws_annotate(struct ws_arena *arena, const struct ws_measurement
     add_notes(&annotator, binaries, saved);
     WS_EACH (warning, profile->warnings)
         WS_PUSH(arena, annotation->warnings, ws_copy(arena, *warning));
-    const ws_strings notes = ws_symbols_notes(binaries->symbols);
-    WS_EACH (note, notes)
-        WS_PUSH(arena, annotation->warnings, ws_format(arena, "%s.", *note));
-    WS_TRY(ws_binaries_error(binaries));
     WS_TRY(ws_arena_error(&scratch));
-    return ws_arena_error(arena);
+    return ws_finish_lookups(arena, binaries, &annotation->warnings);
 }

@@ -26,12 +26,6 @@ void ws_recording_damage(struct ws_recording *recording, uint64_t offset, const 
     WS_PUSH(arena, recording->warnings, warning);
 }
 
-struct ws_error *ws_error_recording_changed(const struct ws_recording *recording)
-{
-    return ws_error_input("%s changed while it was read; try again when nothing writes to it",
-                          recording->name);
-}
-
 void ws_recording_deinit(struct ws_recording *recording)
 {
     for (size_t i = 1; i < recording->extents.count; i++)

@@ -140,7 +140,6 @@ struct ws_recorded_file *ws_recording_file(struct ws_recording *recording, const
 void ws_add_event_id(struct ws_recording *recording, uint64_t id, uint64_t event);
 /* The position of the event with that sample ID, or -1. */
 int ws_recording_event(struct ws_recording *recording, uint64_t id);
-struct ws_error *ws_error_recording_changed(const struct ws_recording *recording);
 /* Warns of damage at an offset. Repeats are dropped, and the number of warnings is limited. */
 WS_PRINTF(3, 4)
 void ws_recording_damage(struct ws_recording *recording, uint64_t offset, const char *format, ...);

@@ -241,7 +241,7 @@ struct ws_error *ws_records_check_mappings(const struct ws_records *records)
 {
     for (size_t i = 0; records->mappings && i < records->recording->extents.count; i++) {
         if (ws_mapped_file_is_cut(&records->mappings[i]))
-            return ws_error_recording_changed(records->recording);
+            return ws_error_changed(records->recording->name);
     }
     return NULL;
 }

@@ -58,6 +58,8 @@ struct ws_error *ws_background_start(struct ws_background *background, bool susp
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
+    /* The task may read a guarded mapping. */
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     const int errnum = pthread_create(&background->thread, NULL, run, background);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

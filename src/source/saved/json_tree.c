@@ -24,7 +24,7 @@ struct ws_error *ws_json_outcome(const struct ws_json_document *document, const 
         return error;
     ws_error_destroy(error);
     WS_TRY(ws_arena_error(&document->batch_arena));
-    return ws_error_input("%s changed while it was being read; try again", name);
+    return ws_error_changed(name);
 }
 
 uint64_t ws_json_last_line(const struct ws_json_document *document)

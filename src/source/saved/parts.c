@@ -34,12 +34,6 @@ static void file_deinit(void *object)
     ws_input_deinit(&file->input);
 }
 
-static bool is_same(const struct stat *one, const struct stat *other)
-{
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino &&
-           one->st_size == other->st_size && one->st_mtime == other->st_mtime;
-}
-
 struct ws_error *ws_keep_saved_file(struct ws_arena *arena, const struct ws_input *input,
                                     struct ws_saved_file **file)
 {
@@ -49,7 +43,7 @@ struct ws_error *ws_keep_saved_file(struct ws_arena *arena, const struct ws_inpu
     kept->name = ws_copy(arena, input->name);
     struct stat named;
     if (fstat(input->file, &kept->status) == 0 && stat(input->name, &named) == 0 &&
-        is_same(&named, &kept->status))
+        ws_is_unchanged(&named, &kept->status))
         return NULL;
     const int copy = fcntl(input->file, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
@@ -69,7 +63,7 @@ static struct ws_error *parse_again(struct ws_saved_file *file, uint64_t offset)
     WS_TRY(ws_json_parse(file->input.file, offset, &file->document));
     struct stat status;
     file->document.changed |= !file->document.root || fstat(file->input.file, &status) != 0 ||
-                              !is_same(&status, &file->status);
+                              !ws_is_unchanged(&status, &file->status);
     return ws_json_outcome(&file->document, file->name, NULL);
 }
 

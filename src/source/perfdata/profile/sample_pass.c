@@ -72,9 +72,8 @@ static struct ws_error *read_in_batches(struct ws_aggregator *aggregator)
     WS_TRY(pass.records.error);
     WS_TRY(ws_arena_error(&aggregator->arena));
     WS_TRY(ws_records_check_mappings(&pass.records));
-    return pass.ordinal == aggregator->record_count
-               ? NULL
-               : ws_error_recording_changed(aggregator->recording);
+    return pass.ordinal == aggregator->record_count ? NULL
+                                                    : ws_error_changed(aggregator->recording->name);
 }
 
 struct ws_error *ws_read_samples(struct ws_aggregator *aggregator)
