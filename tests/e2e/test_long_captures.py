@@ -87,6 +87,15 @@ def test_a_lost_row_and_the_programs_output_far_into_the_file():
     assert "CPUs that have only some of the events" in warnings(result)
 
 
+@pytest.mark.parametrize("output", [["[1,0]<stdout>:5 loop_steps"], ["0: one step done"] * 64])
+def test_the_tagged_output_of_a_measured_launcher_ends_no_run(output):
+    lines = rows(text)
+    for end in range(len(lines), 0, -48):
+        lines[end:end] = output
+    (result,) = report(joined(lines))
+    assert result["totals"] == totals(range(1, 151), range(16))
+
+
 def test_a_damaged_count_far_into_the_file_is_named_by_its_line():
     lines = rows(csv)
     lines[6000] = lines[6000].replace(",,", "x,,", 1)

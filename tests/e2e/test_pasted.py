@@ -251,6 +251,67 @@ def test_cgroups_named_like_threads_and_events_without_one(tmp_path):
     assert totals(tmp_path, rows) == [{"page-faults": 22, "cs": 82}]
 
 
+@pytest.mark.parametrize("event", ["sched:sched_switch", "clks"])
+@pytest.mark.parametrize("cgroup", ["web", "user.slice", "job-1"])
+def test_a_tracepoint_or_a_named_event_in_a_cgroup(tmp_path, event, cgroup):
+    rows = f"{1000:18,}      {'cycles':32} {cgroup}\n{20:18,}      {event:32} {cgroup}\n"
+    assert totals(tmp_path, HEADER + rows + FOOTER) == [{"cycles": 1000, event: 20}]
+
+
+def test_intervals_of_only_a_tracepoint(tmp_path):
+    rows = "".join(f"{time:16.9f} {20:18}      sched:sched_switch\n" for time in (1, 2, 3))
+    assert totals(tmp_path, rows) == [{"sched:sched_switch": 60}]
+
+
+@pytest.mark.parametrize(
+    "first, further",
+    [
+        ("1,000  cycles  {cgroup}  # {value} %  tma_{node}", "  # {value} %  tma_{node}"),
+        ("1000,,cycles,{cgroup},500,100.00,{value},%  tma_{node}", ",,,,,,{value},%  tma_{node}"),
+        (
+            '{{"counter-value" : "1000", "event" : "cycles", "cgroup" : "{cgroup}", '
+            '"metric-value" : {value}, "metric-unit" : "%  tma_{node}"}}',
+            '{{"metric-value" : {value}, "metric-unit" : "%  tma_{node}"}}',
+        ),
+    ],
+)
+def test_each_cgroup_keeps_the_percentages_that_perf_printed(tmp_path, first, further):
+    nodes = "retiring", "bad_speculation", "frontend_bound", "backend_bound"
+    printed = {"web": (10, 5, 15, 70), "batch": (60, 20, 12, 8)}
+    rows = "".join(
+        (first if node == "retiring" else further).format(cgroup=cgroup, node=node, value=value)
+        + "\n"
+        for cgroup, values in printed.items()
+        for node, value in zip(nodes, values, strict=True)
+    )
+    (result,) = read(tmp_path, rows)
+    assert printed == {
+        scope["name"]: tuple(scope["nodes"][node]["percent"] for node in nodes)
+        for scope in result["scopes"]
+    }
+
+
+@pytest.mark.parametrize(
+    "name, row",
+    [
+        ("pool-1 2nd", "{time:16.9f} {name:>16}-101  2,000      cycles\n"),
+        ("pool-1 <io>", "{time:16.9f} {name:>16}-101  2,000      cycles\n"),
+        ("db,writer", "{time:16.9f},{name}-101,2000,,cycles,500,100.00,,\n"),
+    ],
+)
+def test_a_threads_name_among_intervals(tmp_path, name, row):
+    (result,) = read(tmp_path, "".join(row.format(time=time, name=name) for time in (1, 2)))
+    assert result["totals"] == {"cycles": 4000}
+    assert result["scopes"][0]["name"] == f"{name}-101"
+
+
+@pytest.mark.parametrize("last, runs", [("0.77", [0.76]), ("0.80", [0.76, 0.8])])
+def test_a_summary_differs_from_its_intervals_by_their_rounding(tmp_path, last, runs):
+    rows = "".join(f"{time:16.9f}  0.38 msec task-clock\n" for time in (1, 2))
+    found = totals(tmp_path, f"{rows}{HEADER} {last} msec task-clock\n{FOOTER}")
+    assert found == [{"task-clock": total} for total in runs]
+
+
 SCOPED_COUNTS = [(0, "cycles", 1000), (0, "instructions", 2000)]
 SCOPED_COUNTS += [(1, "cycles", 5000), (1, "instructions", 1000)]
 CGROUPS, THREADS = ("web", "Web"), ("worker-1", "Worker-1")

@@ -27,7 +27,7 @@ struct ws_capture *ws_capture_begin(struct ws_capture_reader *reader)
         .position = reader->position,
     };
     reader->finished = reader->row_is_open = false;
-    reader->pmu = NULL;
+    reader->pmu = reader->cgroup = NULL;
     reader->figures_since_row = reader->figures_since_heading = 0;
     return WS_APPEND(reader->arena, reader->captures, capture);
 }
@@ -64,6 +64,7 @@ struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row
                                  bool certain)
 {
     const char *pmu = reader->pmu;
+    const char *cgroup = reader->cgroup;
     struct ws_capture *capture = ws_capture_current(reader);
     /* Among intervals, a doubtful row without a time is the program's own output. */
     if (capture && isnan(key.time) && !isnan(capture->last_time) && !reader->finished && !certain)
@@ -73,6 +74,7 @@ struct ws_capture *ws_capture_at(struct ws_capture_reader *reader, struct ws_row
          !isnan(key.time) != !isnan(capture->last_time)))
         capture = ws_capture_begin(reader);
     reader->pmu = pmu;
+    reader->cgroup = cgroup;
     if (capture) {
         if (key.time > capture->last_time && !reader->is_speculative && has_enough_to_move(capture))
             move_to_table(reader, capture);
@@ -139,7 +141,7 @@ void ws_capture_add_row(struct ws_capture_reader *reader, const struct ws_captur
     *added = *row;
     added->counter.name = ws_capture_keep(reader, ws_name_of(reader, event));
     added->counter.unit = ws_capture_keep(reader, row->counter.unit);
-    added->key.scope = ws_capture_keep(reader, row->key.scope);
+    added->key.scope = ws_scope_in_cgroup(reader, row->key.scope);
     added->certain = certain;
     added->line = reader->line;
     added->gap = (uint8_t)reader->gap;
@@ -193,14 +195,19 @@ void ws_capture_adopt(struct ws_capture_reader *reader, const struct ws_capture_
     reader->values += ahead->values;
     reader->row_is_open = ahead->row_is_open;
     reader->pmu = ahead->pmu;
+    reader->cgroup = ahead->cgroup;
     reader->gap = ahead->gap;
 }
 
-struct ws_token *ws_narrow_scope(struct ws_capture_reader *reader, struct ws_token *scope,
-                                 struct ws_token *within)
+const char *ws_scope_in_cgroup(const struct ws_capture_reader *reader, const char *scope)
 {
-    struct ws_token *const both[] = {scope, within};
-    return scope->length ? ws_join_tokens(reader->tokenizer, both, WS_LENGTH(both), " ") : within;
+    if (!reader->cgroup || !scope)
+        return scope ? ws_capture_keep(reader, scope) : reader->cgroup;
+    struct ws_token *const both[] = {
+        &(struct ws_token){.text = scope, .length = (uint32_t)strlen(scope)},
+        &(struct ws_token){.text = reader->cgroup, .length = (uint32_t)strlen(reader->cgroup)}};
+    return ws_capture_keep(reader,
+                           ws_join_tokens(reader->tokenizer, both, WS_LENGTH(both), " ")->text);
 }
 
 bool ws_capture_knows_event(const struct ws_capture_reader *reader, const char *name)

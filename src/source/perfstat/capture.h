@@ -125,6 +125,8 @@ struct ws_capture_reader {
     /* A line with only a metric belongs to the last row while that is open, and to this PMU. */
     bool row_is_open;
     const char *pmu;
+    /* The last row's cgroup, or NULL. perf does not repeat it on the lines of further metrics. */
+    const char *cgroup;
     /* The node of each column in a table of metrics; NULL for other metrics. */
     ws_strings columns;
     /* The table's heading has columns for the time or the scope in front of those. */
@@ -161,7 +163,7 @@ static inline struct ws_capture_row ws_row_at(struct ws_row_key key)
 /* Sets the value or the state. The unit must be set. */
 struct ws_error *ws_row_set_count(struct ws_capture_row *row, const struct ws_token *event,
                                   const struct ws_token *count);
-/* Adds the row as one of this event. `certain` means that only perf would print such a line. */
+/* Adds a row of this event, in the reader's cgroup. `certain`: only perf would print its line. */
 void ws_capture_add_row(struct ws_capture_reader *reader, const struct ws_capture_row *row,
                         struct ws_token *event, bool certain);
 /* Adds the rows and figures of a speculative parse, and goes on from where that ended. */
@@ -187,9 +189,8 @@ void ws_capture_start_metric_group(struct ws_capture_reader *reader, const char 
 struct ws_error *ws_capture_add_table_row(struct ws_capture_reader *reader, struct ws_row_key key,
                                           struct ws_token *const *fields, size_t count);
 
-/* Appends a cgroup or a thread to a scope, which may be empty or already name a CPU. */
-struct ws_token *ws_narrow_scope(struct ws_capture_reader *reader, struct ws_token *scope,
-                                 struct ws_token *within);
+/* Appends the reader's cgroup, if any, to a scope, which may be NULL. The result lasts. */
+const char *ws_scope_in_cgroup(const struct ws_capture_reader *reader, const char *scope);
 /* Whether any core in the catalog has the event. A miss is slow, since it loads every core. */
 bool ws_capture_knows_event(const struct ws_capture_reader *reader, const char *name);
 /* The same, but it remembers the answer. */
@@ -209,6 +210,12 @@ static inline const char *ws_name_of(const struct ws_capture_reader *reader,
     if (!ws_token_is(token, WS_WORD))
         token = ws_word_at(reader->tokenizer, token->text, token->length);
     return token->length ? token->text : NULL;
+}
+
+/* Sets the cgroup of the next row and of the figures that follow it. The token may be empty. */
+static inline void ws_set_cgroup(struct ws_capture_reader *reader, const struct ws_token *cgroup)
+{
+    reader->cgroup = cgroup->length ? ws_capture_keep(reader, ws_name_of(reader, cgroup)) : NULL;
 }
 
 /* Drops the rows that are the program's own output, though they look like perf's. */

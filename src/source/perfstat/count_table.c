@@ -240,15 +240,15 @@ struct ws_error *ws_count_table_error(const struct ws_count_table *table)
     return ws_check_breakdowns(slices_of(table), table->scopes.count);
 }
 
-double ws_count_table_total(const struct ws_count_table *table, const char *name)
+struct ws_event_total ws_count_table_total(const struct ws_count_table *table, const char *name)
 {
-    double total = NAN;
+    struct ws_event_total total = {0};
     WS_EACH (column, table->columns) {
         if (!ws_strcaseeq(column->counter.name, name))
             continue;
-        total = isnan(total) ? 0 : total;
+        total.rows += column->cells.count;
         WS_EACH (cell, column->cells)
-            total += cell->value;
+            total.sum += cell->value;
     }
     return total;
 }

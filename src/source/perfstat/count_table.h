@@ -86,5 +86,9 @@ struct ws_count_table *ws_new_count_table(struct ws_arena *arena);
 void ws_count_table_add(struct ws_count_table *table, const struct ws_capture *capture,
                         bool is_end);
 struct ws_error *ws_count_table_error(const struct ws_count_table *table);
-/* The sum of an event's counts, or NAN if it has no column. */
-double ws_count_table_total(const struct ws_count_table *table, const char *name);
+
+struct ws_event_total {
+    double sum;
+    size_t rows;
+};
+struct ws_event_total ws_count_table_total(const struct ws_count_table *table, const char *name);

@@ -35,15 +35,25 @@ static struct ws_error *handle_error(struct ws_pass *pass, const struct ws_paste
     return NULL;
 }
 
+/* perf may measure the launcher itself, and the ranks' own output then lies among its intervals. */
+static bool starts_rank(const struct ws_pass *pass, const struct ws_pasted_line *line)
+{
+    const ws_captures *all = &pass->reader.captures;
+    return line->tag != pass->tag &&
+           (line->is_timed || !all->count || isnan(all->at[all->count - 1].last_time));
+}
+
 static struct ws_error *read_line(struct ws_pass *pass, const struct ws_pasted_line *line,
                                   bool *used)
 {
     struct ws_capture_reader *reader = &pass->reader;
-    if (line->tag != pass->tag ||
-        (!line->is_timed &&
-         ws_skip_prefix_nocase(line->text + strspn(line->text, " \t"), "# started on")))
+    if (!line->is_timed &&
+        ws_skip_prefix_nocase(line->text + strspn(line->text, " \t"), "# started on")) {
         reader->finished = true;
-    pass->tag = line->tag;
+        reader->cgroup = NULL;
+    }
+    const bool is_next_rank = starts_rank(pass, line);
+    reader->finished |= is_next_rank;
     reader->position = line->position;
     reader->line = (int)line->number;
     reader->is_timed = line->is_timed;
@@ -61,7 +71,10 @@ static struct ws_error *read_line(struct ws_pass *pass, const struct ws_pasted_l
     if (reader->passed_over && was_in_block && !reader->is_speculative &&
         pass->passed++ < WS_LINES_SEARCHED)
         ws_note_if_count(reader, line->text, reader->line);
-    *used = captures != reader->captures.count || values != reader->values || was_in_block;
+    const bool added = captures != reader->captures.count || values != reader->values;
+    if (added || is_next_rank)
+        pass->tag = line->tag;
+    *used = added || was_in_block;
     return error;
 }
 

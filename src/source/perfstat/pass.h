@@ -9,6 +9,7 @@ struct ws_pass {
     /* The input's name in messages. */
     const char *name;
     const struct ws_paste_progress *progress;
+    /* The tag of the rank whose output is being read. */
     long tag;
     /* How many lines between a header and its footer were no rows. */
     size_t passed;

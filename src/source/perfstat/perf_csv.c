@@ -140,12 +140,14 @@ static double take_time(struct fields *fields)
 {
     const struct ws_token *first = field(fields, 0);
     const struct ws_token *second = field(fields, 1);
+    if (ws_is_timestamp(first))
+        return take(fields)->number.decimal;
     /* What follows a count is a unit or an event, and never a number or a scope. */
     if (!ws_token_is(first, WS_DECIMAL) ||
         !(ws_token_is(second, ANY_COUNT | WS_SCOPE) ||
           (!second->length && !field(fields, 2)->length)) ||
         !(ws_token_is(first, WS_DIGITS) ? has_whole_seconds(fields)
-                                        : fields->reader->is_timed || strpbrk(first->text, ".,")))
+                                        : strpbrk(first->text, ".,") != NULL))
         return NAN;
     const double time = take(fields)->number.decimal;
     /* In a locale where the point groups digits, a spreadsheet turns the time into nanoseconds. */
@@ -195,17 +197,15 @@ static struct ws_token *take_event(struct fields *fields)
     return name;
 }
 
-static void take_cgroup(struct fields *fields, struct ws_row_key *key)
+static const struct ws_token *take_cgroup(struct fields *fields)
 {
     const struct ws_token *cgroup = peek(fields, 0);
     if (cgroup->length && !ws_token_is(cgroup, ANY_COUNT) && !ends_in_percent(cgroup) &&
-        ws_is_digit(*peek(fields, 1)->text)) {
-        fields->scope = ws_narrow_scope(fields->reader, fields->scope, take(fields));
-        key->scope = ws_name_of(fields->reader, fields->scope);
-    } else if (!cgroup->length && ws_token_is(peek(fields, 1), ANY_COUNT) &&
-               ws_is_digit(*peek(fields, 2)->text)) {
-        fields->next++;
-    }
+        ws_is_digit(*peek(fields, 1)->text))
+        return take(fields);
+    fields->next += !cgroup->length && ws_token_is(peek(fields, 1), ANY_COUNT) &&
+                    ws_is_digit(*peek(fields, 2)->text);
+    return fields->none;
 }
 
 static inline void take_relative_error(struct fields *fields, struct ws_capture_row *row)
@@ -318,7 +318,7 @@ static struct ws_error *read_row(struct fields *fields, struct ws_row_key key)
     unit = row.has_unit_field ? take(fields) : fields->none;
     row.counter.unit = ws_name_of(reader, unit);
     struct ws_token *name = take_event(fields);
-    take_cgroup(fields, &row.key);
+    const struct ws_token *cgroup = take_cgroup(fields);
     take_relative_error(fields, &row);
     take_times(fields, &row);
     take_relative_error(fields, &row);
@@ -331,6 +331,7 @@ static struct ws_error *read_row(struct fields *fields, struct ws_row_key key)
     WS_TRY(ws_capture_check_unit(reader, fields->scope, unit, name));
     WS_TRY(ws_row_set_count(&row, name, count));
     row.has_metric = !ends;
+    ws_set_cgroup(reader, cgroup);
     ws_capture_add_row(reader, &row, name, laid_out && (event || row.running_percent == 100));
     read_metric(fields, row.key);
     return NULL;

@@ -166,8 +166,6 @@ static struct ws_row_key key_of(const struct object *object)
     }
     for (enum row_member member = FIRST_SCOPE; !scope->length && member <= LAST_SCOPE; member++)
         scope = text_of(object, member);
-    if (text_of(object, CGROUP)->length)
-        scope = ws_narrow_scope(reader, scope, text_of(object, CGROUP));
     return (struct ws_row_key){.time = number_of(object, INTERVAL),
                                .scope = ws_name_of(reader, scope)};
 }
@@ -193,6 +191,8 @@ static struct ws_error *read_object(const struct object *object)
     struct ws_capture_reader *reader = object->reader;
     const struct ws_row_key key = key_of(object);
     const bool has_event = text_of(object, EVENT)->length;
+    if (has_event || object->values[CGROUP])
+        ws_set_cgroup(reader, text_of(object, CGROUP));
     if (has_event && object->values[COUNT])
         WS_TRY(read_row(object, key));
     if (text_of(object, METRIC_GROUP)->length)

@@ -12,6 +12,7 @@ enum {
     /* The kernel limits a thread's name to 15 bytes. */
     MAX_NAME_LENGTH = 15,
     MAX_WORDS_OF_NAME = 8,
+    MIN_EVENT_PADDING = 8,
 };
 
 /* A line's words, of which those from `next` on are still unparsed. */
@@ -26,6 +27,7 @@ struct words {
     struct ws_token *scope;
     struct ws_token *unit;
     struct ws_token *event;
+    struct ws_token *cgroup;
 };
 
 /* Splits the line's copy, which it changes. */
@@ -48,7 +50,8 @@ static struct words split_words(struct ws_capture_reader *reader, const char *li
                           .none = none,
                           .scope = none,
                           .unit = none,
-                          .event = none};
+                          .event = none,
+                          .cgroup = none};
 }
 
 static struct ws_token *peek(const struct words *words, size_t ahead)
@@ -118,10 +121,11 @@ static bool read_footer(struct ws_capture_reader *reader, const struct words *wo
     return true;
 }
 
-static bool is_timestamp(const struct ws_token *word)
+/* Whether the word is padded to the width of perf's column of events, which no unit is. */
+static bool is_padded(const struct words *words, const struct ws_token *word)
 {
-    return (word->traits & (WS_WORD | WS_DECIMAL)) == WS_DECIMAL && word->number.marks == 1 &&
-           word->number.last_digits == 9;
+    return strstr(words->line,
+                  ws_format(words->reader->scratch, " %s%*s", word->text, MIN_EVENT_PADDING, ""));
 }
 
 /* Whether a count and its event come before the word at `ahead`, which makes that word a cgroup. */
@@ -129,16 +133,17 @@ static bool follows_event(const struct words *words, size_t ahead)
 {
     for (size_t i = 0; i + 1 < ahead; i++) {
         if (ws_token_is(peek(words, i), WS_COUNT) &&
-            ws_token_is(peek(words, i + 1), WS_UNIT | WS_EVENT))
+            (ws_token_is(peek(words, i + 1), WS_UNIT | WS_EVENT) ||
+             is_padded(words, peek(words, i + 1))))
             return true;
     }
     return false;
 }
 
-/* An event such as topdown-retiring is no heading, and follows its count. */
+/* An event such as topdown-retiring is no heading, and the "2-907" of "pool-1 2-907" no count. */
 static bool starts_count_or_heading(const struct ws_token *word)
 {
-    return ws_is_digit(*word->text) || *word->text == '<' ||
+    return ((ws_is_digit(*word->text) || *word->text == '<') && !ws_token_is(word, WS_SCOPE)) ||
            (ws_token_is(word, WS_METRIC_GROUP) && !strpbrk(word->text, "-._"));
 }
 
@@ -146,7 +151,7 @@ static bool starts_count_or_heading(const struct ws_token *word)
 static struct ws_row_key take_key(struct words *words)
 {
     const double time =
-        is_timestamp(peek(words, 0)) ? words->at[words->next++]->number.decimal : NAN;
+        ws_is_timestamp(peek(words, 0)) ? words->at[words->next++]->number.decimal : NAN;
     for (size_t length = 1; length <= MAX_WORDS_OF_NAME && length <= words_left(words); length++) {
         const struct ws_token *last = peek(words, length - 1);
         const struct ws_token *next = peek(words, length);
@@ -216,8 +221,8 @@ static bool take_after_event(struct words *words)
     const bool lacks_count = plain == 1 && ws_token_is(words->scope, WS_SCOPE_OF_CPUS) &&
                              ws_is_known_event(reader, peek(words, 0));
     const bool event = ws_token_is(words->event, WS_EVENT);
-    if (plain == 1 && !lacks_count && event) {
-        words->scope = ws_narrow_scope(reader, words->scope, words->at[words->next++]);
+    if (plain == 1 && !lacks_count && (event || is_padded(words, words->event))) {
+        words->cgroup = words->at[words->next++];
         return true;
     }
     if (!words_left(words))
@@ -232,9 +237,10 @@ static bool take_after_event(struct words *words)
 static bool take_event(struct words *words)
 {
     const struct ws_token *first = peek(words, 0);
-    if (words_left(words) > 1 && (ws_token_is(first, WS_UNIT) ||
-                                  (!ws_token_is(first, WS_EVENT) && !strchr(first->text, ':') &&
-                                   ws_token_is(peek(words, 1), WS_EVENT))))
+    if (words_left(words) > 1 &&
+        (ws_token_is(first, WS_UNIT) ||
+         (!ws_token_is(first, WS_EVENT) && !strchr(first->text, ':') &&
+          ws_token_is(peek(words, 1), WS_EVENT) && !is_padded(words, first))))
         words->unit = words->at[words->next++];
     words->event = peek(words, 0);
     if (!ws_is_letter(*words->event->text))
@@ -328,7 +334,7 @@ static struct ws_error *read_row(struct words *words, struct ws_capture_row *row
     const bool expected = reader->in_block || laid_out;
     /* A block that lost its footer runs on into the text below, where "3 apples" is no row. */
     const bool plain_words = !event && !laid_out && !is_aligned(words->line) &&
-                             !words->scope->length && reader->gap &&
+                             !words->scope->length && !words->cgroup->length && reader->gap &&
                              !strpbrk(words->event->text, ":-");
     /* Digits in the place of a count are a damaged one. */
     if (!(ws_token_is(count, WS_COUNT) ||
@@ -337,9 +343,9 @@ static struct ws_error *read_row(struct words *words, struct ws_capture_row *row
         return NULL;
     if (expected)
         WS_TRY(ws_capture_check_unit(reader, words->scope, words->unit, words->event));
-    row->key.scope = ws_name_of(reader, words->scope);
     row->counter.unit = ws_name_of(reader, words->unit);
     WS_TRY(ws_row_set_count(row, words->event, count));
+    ws_set_cgroup(reader, words->cgroup);
     ws_capture_add_row(reader, row, words->event, event && laid_out);
     *taken = true;
     return NULL;

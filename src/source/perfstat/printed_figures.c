@@ -102,15 +102,16 @@ static const char *find_ratio(struct ws_capture_reader *reader, const char *labe
 
 /* Ratios of intervals or scopes could not be added up without their counts, so they are not kept.
  */
-static bool keeps_ratios(struct ws_row_key key)
+static bool keeps_ratios(const struct ws_capture_reader *reader, struct ws_row_key key)
 {
-    return isnan(key.time) && !key.scope;
+    return isnan(key.time) && !key.scope && !reader->cgroup;
 }
 
 bool ws_capture_names_figure(struct ws_capture_reader *reader, struct ws_row_key key,
                              struct ws_token *label)
 {
-    return ws_capture_node(reader, label) || (keeps_ratios(key) && find_ratio(reader, label->text));
+    return ws_capture_node(reader, label) ||
+           (keeps_ratios(reader, key) && find_ratio(reader, label->text));
 }
 
 static bool has_figures_of(const struct ws_capture_reader *reader, const struct ws_capture *capture,
@@ -176,6 +177,7 @@ static struct ws_capture *place_node(struct ws_capture_reader *reader, struct ws
 
 static void add_figure(struct ws_capture_reader *reader, struct ws_reported_row figure)
 {
+    figure.key.scope = ws_scope_in_cgroup(reader, figure.key.scope);
     struct ws_capture *capture = figure.node ? ws_capture_at(reader, figure.key, false) : NULL;
     if (capture && !figure.is_ratio)
         capture = place_node(reader, capture, &figure);
@@ -187,7 +189,6 @@ static void add_figure(struct ws_capture_reader *reader, struct ws_reported_row 
         reader->figures_since_row = capture->reported.count;
     figure.pmu = reader->pmu;
     figure.rows_above = capture->rows.count;
-    figure.key.scope = ws_capture_keep(reader, figure.key.scope);
     reader->values++;
     capture->certain |= !figure.is_ratio;
     WS_PUSH(reader->arena, capture->reported, figure);
@@ -219,7 +220,7 @@ void ws_capture_add_reported(struct ws_capture_reader *reader, struct ws_row_key
                                                     .node = label->figure,
                                                     .value = value,
                                                     .has_percent_sign = label->has_percent_sign});
-    else if (keeps_ratios(key))
+    else if (keeps_ratios(reader, key))
         add_ratio(reader, key, without_remark(reader, label->text), value);
 }
 

@@ -266,26 +266,34 @@ static void split(struct ws_arena *arena, struct ws_capture rest, ws_captures *r
     }
 }
 
-static double total_of(const struct ws_capture *capture, const char *name)
+static struct ws_event_total total_of(const struct ws_capture *capture, const char *name)
 {
-    double total = capture->table ? ws_count_table_total(capture->table, name) : NAN;
+    struct ws_event_total total = {0};
+    if (capture->table)
+        total = ws_count_table_total(capture->table, name);
     WS_EACH (row, capture->rows) {
-        if (ws_strcaseeq(row->counter.name, name))
-            total = (isnan(total) ? 0 : total) + row->value;
+        if (ws_strcaseeq(row->counter.name, name)) {
+            total.sum += row->value;
+            total.rows++;
+        }
     }
     return total;
 }
 
-/* --summary repeats the intervals as totals, which differ from their sum only by scaling. */
+/* --summary repeats the intervals as totals, which differ only by scaling and rounding. */
 static bool is_summary(const struct ws_capture *intervals, const struct ws_capture *totals)
 {
     if (!totals->follows_intervals)
         return false;
     WS_EACH (row, totals->rows) {
-        if (row->value > 0)
-            return fabs(total_of(intervals, row->counter.name) /
-                            total_of(totals, row->counter.name) -
-                        1) < (row->running_percent < 100 ? 0.05 : 0.001);
+        if (!(row->value > 0))
+            continue;
+        const struct ws_event_total parts = total_of(intervals, row->counter.name);
+        const struct ws_event_total whole = total_of(totals, row->counter.name);
+        /* A count with a unit is printed with two decimals. */
+        const double rounding = row->counter.unit ? 0.005 * (double)(parts.rows + whole.rows) : 0;
+        const double scaling = whole.sum * (row->running_percent < 100 ? 0.05 : 0.001);
+        return parts.rows && fabs(parts.sum - whole.sum) < rounding + scaling;
     }
     return true;
 }

@@ -63,8 +63,9 @@ bool ws_looks_like_event(const char *name)
     bool raw = ws_skip_prefix_nocase(plain, "r") && strlen(plain) > 1 &&
                strpbrk(plain, "0123456789") &&
                !plain[1 + strspn(plain + 1, "0123456789abcdefxABCDEFX")];
+    /* A tracepoint, such as sched:sched_switch, has its underscores behind the colon. */
     return isalpha((unsigned char)*name) &&
-           (raw || strpbrk(plain, "_/") || ws_generic_event_find(plain, &code) ||
+           (raw || strchr(name, '_') || strchr(plain, '/') || ws_generic_event_find(plain, &code) ||
             ws_strcaseeq(plain, "slots") || ws_skip_prefix_nocase(plain, "topdown") ||
             (strchr(plain, '.') && !ws_ends_with(plain, ".")));
 }

@@ -70,6 +70,13 @@ static inline bool ws_token_is(const struct ws_token *token, unsigned traits)
     return token->traits & traits;
 }
 
+/* Whether it has the nine decimals of an interval's time. */
+static inline bool ws_is_timestamp(const struct ws_token *word)
+{
+    return (word->traits & (WS_WORD | WS_DECIMAL)) == WS_DECIMAL && word->number.marks == 1 &&
+           word->number.last_digits == 9;
+}
+
 static inline bool ws_is_letter(char byte)
 {
     return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
