@@ -29,12 +29,13 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 
 add_library(fuzz_targets OBJECT fuzz/wrapped.c fuzz/kernels.c fuzz/run.c fuzz/targets.c
-    fuzz/windows.c)
+    fuzz/windows.c fuzz/overrides.c)
 target_link_libraries(fuzz_targets PUBLIC fake_kernel)
 foreach(name open fopen stat fsync ws_suggestion_offer ws_host_calibration ws_window_taker_init
         ws_copy_process_start ws_copy_process_stop ws_handoff_wait ws_handoff_now
         ws_background_start ws_background_sleep ws_usable_cpus ws_threads_create ws_threads_choose
-        ws_pauser_create ws_pauser_settle ws_pause_is_denied ws_pause)
+        ws_pauser_create ws_pauser_settle ws_pause_is_denied ws_pause
+        ws_region_shm_read fake_read_file)
     target_link_options(fuzz_targets PUBLIC LINKER:--wrap=${name})
 endforeach()
 add_executable(replay fuzz/replay.c)

@@ -53,6 +53,11 @@ extern bool fuzz_confined;
  */
 bool fuzz_script_windows(struct ws_arena *arena, struct fuzz_input input);
 
+/* Any command then leaves this in the regions' shared memory. */
+void fuzz_set_regions(struct fuzz_input input);
+/* The input's first line is the end of a path in /proc. Returns the rest, which is its new text. */
+struct fuzz_input fuzz_set_proc_file(struct fuzz_input input);
+
 /* A machine with no PMU, on which nothing can be started. */
 struct ws_kernel *fuzz_bare_kernel(void);
 /* The same, but the command is a tracer that sends the file "input". */

@@ -18,6 +18,7 @@ from recordings import DEFERRED, USUAL, Builder, Event, jitdump, memory
 from recordings.hardware import ibs_branch, ibs_builder, spe_builder, spe_record
 from test_simulator_trace import END, GREETING, LOOP, MODULE, RECALLED, SKIPPED, TRACE, WINDOW_END
 from test_simulator_trace import block, frame, words
+from test_symbols_kernel import DRIVERS, KALLSYMS, TEXT
 
 from . import catalog_seeds, text_seeds, window_seeds
 
@@ -83,6 +84,20 @@ def furnish(directory):
     (directory / "spe.head").write_bytes(builder.pipe())
     window_seeds.furnish(directory)
     record_loops(directory)
+    record_kernel(directory)
+    (directory / f"proc/{window_seeds.PID}/task/7").mkdir(exist_ok=True)
+    root = machines.ice_lake(root=True, files={"/sys/fs/cgroup/web/cgroup.procs": ""})
+    (directory / "root.machine").write_text(root.script(WORK))
+
+
+def record_kernel(directory):
+    """A recording with samples in the kernel, a module and a BPF program of KALLSYMS."""
+    builder = Builder(Event(fields=USUAL | CALLCHAIN), release="another")
+    builder.map("[kernel.kallsyms]_text", TEXT, 1 << 24, TEXT, pid=-1, misc=KERNEL)
+    builder.map("[snd_hda]", DRIVERS + 0x4000, 0x1000, pid=-1, misc=KERNEL)
+    for ip in TEXT + 0x110, TEXT + 0x210, TEXT + 0x400, DRIVERS + 0x4020, DRIVERS + 0x20010:
+        builder.sample(ip, misc=KERNEL, chain=[IN_KERNEL, ip, TEXT + 0x220])
+    (directory / "kernel.data").write_bytes(builder.pipe())
 
 
 def record_loops(directory):
@@ -309,6 +324,39 @@ def validations(directory):
         yield json.dumps(json.loads(done.stdout) | {"checks": []}, separators=",:").encode()
 
 
+def proc_files():
+    """Each line of the target reads only some of the files, and an input's size chooses it."""
+    files = {
+        "kallsyms": KALLSYMS + f"{TEXT:x} T _stext\n",
+        "modules": f"snd_hda 8192 1 a, Live {DRIVERS:#x}\n",
+        "iomem": "  01000000-01ffffff : Kernel code\n",
+        "maps": "1000-2000 r-xp 0 08:01 7 /a b (deleted)\n2000-3000 rwxp 0 00:00 0\nVmFlags: io\n",
+        "comm": "GC Thread#0\n",
+        "stat": "7 (a) b) R 1 7 7 0 -1 4194304" + " 1" * 40,
+        "status": "Name:\ta\nState:\tR\nTgid:\t7\nUid:\t0\nSigCgt:\t0\nCapEff:\t1ffffffffff\n",
+        "syscall": "202 0x1000 0x80 0x2 0x0 0x0 0x0 0x7000 0x4000\n",
+        "mounts": "cgroup2 /sys/fs/cgroup cgroup2 rw 0 0\nx /a\\040b cgroup rw,perf_event 0 0\n",
+        "cpuinfo": "processor\t: 0\nmodel name\t: A\nCPU implementer\t: 0x41\nCPU part\t: 0xd40\n",
+        "meminfo": "MemTotal:       16000000 kB\n",
+        "limits": "Max locked memory         8388608              8388608              bytes\n",
+        "cmdline": "whystall\0record\0",
+        "osrelease": "6.1.0-18-amd64\n",
+    }
+    for name, text in files.items():
+        yield from (f"{name}\n{text}" + "\n" * padding for padding in range(4))
+
+
+def regions(_directory):
+    """A header, and a region with another inside it in each of two threads."""
+    chunks = [struct.pack("5IQ", 1, 1, 0, 4, 2, 0)]
+    for parent, name, thread in (0, "outer", 7), (1, "inner", 7), (0, "outer", 8), (3, "inner", 8):
+        head = struct.pack("iI128s32s??i", 7, parent, name.encode(), b"app-%d" % thread, 1, 0, 0)
+        counts = [10**6 // (1 + parent)] * 2 + [100] + [10**6] * 35
+        chunks.append(head + struct.pack("42Q", 0, 0, 2, 3, *counts))
+    memory = b"".join(chunk.ljust(512, b"\0") for chunk in chunks)
+    yield from (memory + bytes(padding) for padding in range(5))
+
+
 def encoded(texts):
     return lambda directory: (
         text if isinstance(text, bytes) else text.encode() for text in texts()
@@ -323,6 +371,9 @@ SEEDS = {
     "ibs": ibs,
     "jitdump": jit_files,
     "binary": binaries,
+    "kallsyms": encoded(lambda: [KALLSYMS, KALLSYMS.replace("\n", "\r\n").upper()]),
+    "proc": encoded(proc_files),
+    "regions": regions,
     "cpu": encoded(text_seeds.cpu_names),
     "formula": encoded(text_seeds.formulas),
     "event": encoded(text_seeds.events),

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "catalog/formula.h"
 #include "fuzz/fuzz.h"
+#include "source/runahead/executor/mappings.h"
+#include "source/runahead/task_files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -324,6 +326,60 @@ static const fuzz_line binary_lines[] = {
     NULL,
 };
 
+static const fuzz_line kallsyms_lines[] = {
+    "report --kallsyms @ kernel.data",
+    "report --json --children --kallsyms @ kernel.data",
+    "report --folded --kallsyms @ kernel.data",
+    NULL,
+};
+
+static const char *as_regions(struct ws_arena *arena, struct fuzz_input input)
+{
+    as_file(arena, fuzz_read(arena, "loop.trace"));
+    fuzz_set_regions(input);
+    return "./program";
+}
+
+static const fuzz_line region_lines[] = {
+    "amd.machine stat -v -- @",
+    "amd.machine stat --json -r 2 -- @",
+    "intel.machine stat --json --per-thread -- @",
+    "amd.machine run --no-pause -o page.html -- @",
+    "run --source simulate --cpu zen3 --json -- @",
+    NULL,
+};
+
+/* Run-ahead reads its files past the fake kernel, so those readers are called here. */
+static void read_as_task_files(struct ws_arena *arena, struct fuzz_input text)
+{
+    const char *const paths[] = {ws_format(arena, "proc/%d/task/%d/stat", FUZZ_PID, PID),
+                                 ws_format(arena, "proc/%d/task/%d/syscall", FUZZ_PID, PID),
+                                 ws_format(arena, "proc/%d/task/%d/status", FUZZ_PID, FUZZ_PID),
+                                 ws_format(arena, "proc/%d/smaps", FUZZ_PID)};
+    for (size_t i = 0; i < WS_LENGTH(paths); i++)
+        fuzz_write(paths[i], text);
+    ws_read_task_stat(FUZZ_PID, PID, &(struct ws_task_stat){0});
+    ws_read_blocked_thread(FUZZ_PID, PID, &(struct ws_blocked_thread){0});
+    ws_read_task_status(FUZZ_PID, &(struct ws_task_status){0});
+    ws_read_program_mappings(arena, FUZZ_PID, true);
+    for (size_t i = 0; i < WS_LENGTH(paths); i++)
+        unlink(paths[i]);
+}
+
+static const char *as_proc_file(struct ws_arena *arena, struct fuzz_input input)
+{
+    read_as_task_files(arena, fuzz_set_proc_file(input));
+    return "./program";
+}
+
+static const fuzz_line proc_lines[] = {
+    "root.machine record -a -o recorded.data -- @",
+    "root.machine stat --json -a --per-thread -- @",
+    "root.machine stat -a -G web -- @",
+    "arm.machine stat --json -- @",
+    NULL,
+};
+
 static const struct fuzz_target targets[] = {
     {.name = "capture", .prepare = as_file, .lines = perf_stat_lines},
     {.name = "tool", .prepare = as_file, .lines = perf_stat_lines},
@@ -332,6 +388,12 @@ static const struct fuzz_target targets[] = {
     {.name = "ibs", .prepare = as_ibs, .lines = operation_lines},
     {.name = "jitdump", .prepare = as_jit_files, .lines = jit_lines},
     {.name = "binary", .prepare = as_binary, .lines = binary_lines},
+    {.name = "kallsyms", .prepare = as_file, .lines = kallsyms_lines},
+    {.name = "proc", .prepare = as_proc_file, .lines = proc_lines},
+    {.name = "regions",
+     .prepare = as_regions,
+     .lines = region_lines,
+     .kernel = fuzz_tracing_kernel},
     {.name = "cpu", .prepare = as_word, .lines = cpu_lines},
     {.name = "formula", .prepare = as_formula, .lines = formula_lines},
     {.name = "event", .prepare = as_word, .lines = event_lines},
