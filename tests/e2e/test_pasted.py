@@ -258,6 +258,14 @@ def test_a_tracepoint_or_a_named_event_in_a_cgroup(tmp_path, event, cgroup):
     assert totals(tmp_path, HEADER + rows + FOOTER) == [{"cycles": 1000, event: 20}]
 
 
+def test_cgroups_that_are_named_by_numbers(tmp_path):
+    rows = "1000,,cycles,1,5000,100.00,,\n3000,,cycles,2,7000,100.00,,\n"
+    rows += "<not counted>,,cycles,3,0,100.00,,\n"
+    (result,) = read(tmp_path, rows)
+    assert result["totals"] == {"cycles": 4000}
+    assert [scope["name"] for scope in result["scopes"]][:2] == ["1", "2"]
+
+
 def test_intervals_of_only_a_tracepoint(tmp_path):
     rows = "".join(f"{time:16.9f} {20:18}      sched:sched_switch\n" for time in (1, 2, 3))
     assert totals(tmp_path, rows) == [{"sched:sched_switch": 60}]

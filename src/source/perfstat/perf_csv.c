@@ -197,11 +197,25 @@ static struct ws_token *take_event(struct fields *fields)
     return name;
 }
 
-static const struct ws_token *take_cgroup(struct fields *fields)
+/* Whether the next field is a cgroup named by a number, as the running time is behind it. */
+static bool has_numbered_cgroup(const struct fields *fields, const struct ws_token *count)
+{
+    const struct ws_token *first = peek(fields, 0);
+    const struct ws_token *second = peek(fields, 1);
+    if (!ws_token_is(second, WS_DIGITS) || !ws_token_is(first, WS_DIGITS))
+        return false;
+    /* An event that was not counted ran for no time, and no percentage is above 100. */
+    return *count->text == '<'
+               ? first->number.count > 0 && second->number.count == 0
+               : second->number.count > 100 && ws_token_is(peek(fields, 2), WS_DECIMAL);
+}
+
+static const struct ws_token *take_cgroup(struct fields *fields, const struct ws_token *count)
 {
     const struct ws_token *cgroup = peek(fields, 0);
-    if (cgroup->length && !ws_token_is(cgroup, ANY_COUNT) && !ends_in_percent(cgroup) &&
-        ws_is_digit(*peek(fields, 1)->text))
+    if (has_numbered_cgroup(fields, count) ||
+        (cgroup->length && !ws_token_is(cgroup, ANY_COUNT) && !ends_in_percent(cgroup) &&
+         ws_is_digit(*peek(fields, 1)->text)))
         return take(fields);
     fields->next += !cgroup->length && ws_token_is(peek(fields, 1), ANY_COUNT) &&
                     ws_is_digit(*peek(fields, 2)->text);
@@ -318,7 +332,7 @@ static struct ws_error *read_row(struct fields *fields, struct ws_row_key key)
     unit = row.has_unit_field ? take(fields) : fields->none;
     row.counter.unit = ws_name_of(reader, unit);
     struct ws_token *name = take_event(fields);
-    const struct ws_token *cgroup = take_cgroup(fields);
+    const struct ws_token *cgroup = take_cgroup(fields, count);
     take_relative_error(fields, &row);
     take_times(fields, &row);
     take_relative_error(fields, &row);
