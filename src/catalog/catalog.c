@@ -98,7 +98,8 @@ const char *ws_cpu_core_name(const struct ws_core_file *cpu, const char *pmu)
     return NULL;
 }
 
-static struct ws_error *apply_with_ancestors(struct ws_catalog *catalog,
+static struct ws_error *apply_with_ancestors(struct ws_arena *arena,
+                                             const struct ws_catalog *catalog,
                                              const struct ws_core_file *file, int depth,
                                              ws_strings *applied, struct ws_core *core)
 {
@@ -113,24 +114,46 @@ static struct ws_error *apply_with_ancestors(struct ws_catalog *catalog,
                 "%s:%d: there is no core '%s' to inherit from; see `whystall list cpus`",
                 file->path, file->inherits_line, *name);
         if (ws_strings_find(applied, parent->path) < 0)
-            WS_TRY(apply_with_ancestors(catalog, parent, depth + 1, applied, core));
+            WS_TRY(apply_with_ancestors(arena, catalog, parent, depth + 1, applied, core));
     }
-    WS_PUSH(&catalog->arena, *applied, file->path);
+    WS_PUSH(arena, *applied, file->path);
     if (file->from_user)
-        WS_PUSH(&catalog->arena, core->user_files, file->path);
-    return ws_core_file_apply(&catalog->arena, file, core);
+        WS_PUSH(arena, core->user_files, file->path);
+    return ws_core_file_apply(arena, file, core);
 }
 
-static struct ws_error *apply_vendor_files(struct ws_catalog *catalog,
+static struct ws_error *apply_vendor_files(struct ws_arena *arena, const struct ws_catalog *catalog,
                                            const struct ws_core_file *file, struct ws_core *core)
 {
     ws_vendor_files files = {0};
-    WS_EXTEND(&catalog->arena, files, file->vendor_files);
-    WS_EXTEND(&catalog->arena, files, catalog->unmapped_files);
+    WS_EXTEND(arena, files, file->vendor_files);
+    WS_EXTEND(arena, files, catalog->unmapped_files);
     if (!files.count || core->vendor == WS_VENDOR_NONE)
         return NULL;
-    WS_TRY(ws_core_file_apply(&catalog->arena, ws_catalog_file(catalog, "vendor-formulas"), core));
-    return ws_vendor_files_apply(&catalog->arena, &files, core);
+    WS_TRY(ws_core_file_apply(arena, ws_catalog_file(catalog, "vendor-formulas"), core));
+    return ws_vendor_files_apply(arena, &files, core);
+}
+
+/* `file` is the vocabulary's if the core is not `named`. */
+static struct ws_error *load_core(struct ws_arena *arena, const struct ws_catalog *catalog,
+                                  const struct ws_core_file *file, bool named,
+                                  struct ws_core **core)
+{
+    struct ws_core *loaded = WS_NEW(arena, struct ws_core, 1);
+    if (!loaded)
+        return &ws_enomem;
+    ws_strings applied = {0};
+    WS_TRY(apply_with_ancestors(arena, catalog, ws_catalog_file(catalog, vocabulary_name), 0,
+                                &applied, loaded));
+    if (named) {
+        loaded->name = file->name;
+        loaded->title = file->title;
+        WS_TRY(apply_with_ancestors(arena, catalog, file, 0, &applied, loaded));
+        WS_TRY(apply_vendor_files(arena, catalog, file, loaded));
+    }
+    WS_TRY(ws_core_validate(arena, loaded, file));
+    *core = loaded;
+    return NULL;
 }
 
 struct ws_error *ws_catalog_core(struct ws_catalog *catalog, const char *name,
@@ -139,23 +162,22 @@ struct ws_error *ws_catalog_core(struct ws_catalog *catalog, const char *name,
     struct ws_core_file *file = ws_catalog_file(catalog, name ? name : vocabulary_name);
     if (!file)
         return ws_error_input("unknown core '%s'; see `whystall list cpus`", name);
-    if (!file->core) {
-        struct ws_core *loaded = WS_NEW(&catalog->arena, struct ws_core, 1);
-        if (!loaded)
-            return &ws_enomem;
-        ws_strings applied = {0};
-        WS_TRY(apply_with_ancestors(catalog, ws_catalog_file(catalog, vocabulary_name), 0, &applied,
-                                    loaded));
-        if (name) {
-            loaded->name = file->name;
-            loaded->title = file->title;
-            WS_TRY(apply_with_ancestors(catalog, file, 0, &applied, loaded));
-            WS_TRY(apply_vendor_files(catalog, file, loaded));
-        }
-        WS_TRY(ws_core_validate(&catalog->arena, loaded, file));
-        file->core = loaded;
-    }
+    if (!file->core)
+        WS_TRY(load_core(&catalog->arena, catalog, file, name, &file->core));
     *core = file->core;
+    return NULL;
+}
+
+struct ws_error *ws_catalog_trial_core(struct ws_arena *arena, struct ws_catalog *catalog,
+                                       const char *name, const struct ws_core **core)
+{
+    struct ws_core_file *file = name ? ws_catalog_file(catalog, name) : NULL;
+    if (!file || file->core || file->was_tried || !catalog->infers_once)
+        return ws_catalog_core(catalog, name, core);
+    file->was_tried = true;
+    struct ws_core *loaded = NULL;
+    WS_TRY(load_core(arena, catalog, file, true, &loaded));
+    *core = loaded;
     return NULL;
 }
 

@@ -9,6 +9,8 @@ struct ws_catalog {
     WS_VEC(struct ws_core_file *) files;
     /* Vendors' files that were given without a map. They apply to every core of their vendor. */
     ws_vendor_files unmapped_files;
+    /* A CPU will be inferred only once, so the cores that are tried need not be kept. */
+    bool infers_once;
 };
 
 /* A file of cores/ or glossary/, embedded at build time. The list ends with a NULL path. */
@@ -47,6 +49,9 @@ const char *ws_cpu_core_name(const struct ws_core_file *cpu, const char *pmu);
 /* Loads a core. A NULL name gives the vocabulary alone, for a CPU that is not known. */
 struct ws_error *ws_catalog_core(struct ws_catalog *catalog, const char *name,
                                  const struct ws_core **core);
+/* The same, but a core that is unlikely to be needed again lasts only as long as the arena. */
+struct ws_error *ws_catalog_trial_core(struct ws_arena *arena, struct ws_catalog *catalog,
+                                       const char *name, const struct ws_core **core);
 /*
  * Loads cores until one has a definition or an event of the typed name, and returns whether one
  * does, or might. Otherwise the suggestion has been offered every definition.

@@ -35,6 +35,8 @@ struct ws_core_file {
     const struct ws_core_file *owner;
     /* NULL until the catalog has loaded it. */
     struct ws_core *core;
+    /* It was loaded for a trial, and not kept. */
+    bool was_tried;
     /* libpfm4's events have been added. */
     bool has_all_events;
 };

@@ -5,7 +5,7 @@ import os
 import resource
 
 import pytest
-from conftest import WHYSTALL, error_line, report, run, warnings, whystall
+from conftest import WHYSTALL, error_line, peak_kilobytes, report, run, warnings, whystall
 from pytest import approx
 
 SANITIZED = b"__asan_init" in WHYSTALL.read_bytes()
@@ -174,3 +174,12 @@ def test_a_capture_is_read_in_less_memory_than_its_size(tmp_path):
 
     total = 2499 * totals([1], range(64))["cycles"]
     assert f"{total:,}" in run(WHYSTALL, "report", path, preexec_fn=cap).stdout
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has its own needs for memory")
+def test_inferring_the_cpu_keeps_only_the_core_that_it_chose():
+    events = {"cpu_cycles": 1000, "stall_frontend": 300, "stall_backend": 200}
+    text = "".join(f"1.000000000,{count},,{name},1000,100.00,,\n" for name, count in events.items())
+    _, given = peak_kilobytes("report", "--cpu", "neoverse-n1", "-", stdin=text)
+    said, inferred = peak_kilobytes("report", "-", stdin=text)
+    assert "30.0%" in said and inferred < given + 8 * 1024

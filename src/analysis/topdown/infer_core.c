@@ -12,10 +12,17 @@
 
 /* The result of evaluating one core type of the counts with one core's formulas. */
 struct core_trial {
-    const struct ws_core *core;
+    /* The core's name, which is NULL for the vocabulary alone. */
+    const char *core;
     int recognised;
     bool has_core_events;
-    struct ws_topdown topdown;
+    bool impossible;
+    int level_1;
+    /* Of candidates that agree, the one with fewer nodes, or more approximate ones, claims least.
+     */
+    long claim;
+    /* The names, values and units of the available nodes. */
+    ws_metric_values nodes;
 };
 
 struct cpu_candidate {
@@ -35,6 +42,8 @@ struct inference {
     struct ws_arena *scratch;
     struct ws_catalog *catalog;
     const struct ws_measurement *measurement;
+    /* Every CPU is being tried, so most of the cores will not be needed again. */
+    bool is_searching;
 };
 
 static bool is_hybrid_pmu(const char *pmu)
@@ -53,19 +62,44 @@ static bool is_phone_with_named_events(const struct ws_measurement *measurement)
     return named;
 }
 
+/* It copies what it keeps, since the core does not outlast its trial. */
+static void keep_outcome(struct ws_arena *arena, const struct ws_topdown *topdown,
+                         struct core_trial *trial)
+{
+    trial->impossible = topdown->impossible;
+    WS_EACH (node, topdown->nodes) {
+        if (!ws_metric_available(node))
+            continue;
+        /* A lower bound is what a core falls back on, and no sign that the events are its own. */
+        trial->level_1 += node->level == 1 && !node->lower_bound;
+        trial->claim += 1000 - (node->caveats.count > 0);
+        struct ws_unit unit = node->unit;
+        unit.name = ws_copy(arena, unit.name);
+        WS_PUSH(arena, trial->nodes,
+                (struct ws_metric_value){
+                    .name = ws_copy(arena, node->name), .value = node->value, .unit = unit});
+    }
+}
+
 static struct ws_error *try_core(struct inference *inference, int type, const char *name,
                                  struct core_trial *trial)
 {
+    WS_SCRATCH_ARENA(scratch, inference->scratch);
+    const struct ws_core *core = NULL;
     struct ws_view view;
-    WS_TRY(ws_catalog_core(inference->catalog, name, &trial->core));
-    WS_TRY(ws_view_init(&view, inference->scratch, inference->measurement, type, trial->core));
+    WS_TRY(inference->is_searching
+               ? ws_catalog_trial_core(&scratch, inference->catalog, name, &core)
+               : ws_catalog_core(inference->catalog, name, &core));
+    WS_TRY(ws_view_init(&view, &scratch, inference->measurement, type, core));
     view.skips_margins = view.window.end > MAX_SLICES_WITH_MARGINS;
-    trial->recognised = view.recognised;
-    trial->has_core_events = view.has_core_events;
+    *trial = (struct core_trial){
+        .core = core->name, .recognised = view.recognised, .has_core_events = view.has_core_events};
     if (!view.has_core_events || (!view.recognised && !inference->measurement->run.cpu))
         return NULL;
-    return ws_topdown_evaluate(inference->scratch, &view, view.window, WS_TREE_FROM_COUNTS,
-                               &trial->topdown, NULL);
+    struct ws_topdown topdown;
+    WS_TRY(ws_topdown_evaluate(&scratch, &view, view.window, WS_TREE_FROM_COUNTS, &topdown, NULL));
+    keep_outcome(inference->scratch, &topdown, trial);
+    return ws_arena_error(inference->scratch);
 }
 
 /* What --cpu takes for a core: its own name, or else a CPU that has only that core; or NULL. */
@@ -139,11 +173,8 @@ static struct ws_error *try_cpu(struct inference *inference, const struct ws_cor
         struct core_trial *trial = &candidate->trials[type];
         WS_TRY(try_cpu_on_type(inference, cpu, (int)type, trial));
         candidate->recognised += trial->recognised;
-        candidate->impossible += trial->topdown.impossible;
-        /* A lower bound is what a core falls back on, and no sign that the events are its own. */
-        WS_EACH (node, trial->topdown.nodes)
-            candidate->level_1 +=
-                node->level == 1 && ws_metric_available(node) && !node->lower_bound;
+        candidate->impossible += trial->impossible;
+        candidate->level_1 += trial->level_1;
     }
     return NULL;
 }
@@ -187,6 +218,7 @@ static struct ws_error *find_candidates(struct inference *inference, candidate_l
 {
     if (has_only_generic_events(inference))
         return NULL;
+    inference->is_searching = true;
     WS_EACH (cpu, inference->catalog->files) {
         struct cpu_candidate candidate;
         if (!ws_catalog_offers(inference->catalog, *cpu) || !could_be(inference->measurement, *cpu))
@@ -206,21 +238,11 @@ static bool nodes_agree(const ws_metric_values *left, const ws_metric_values *ri
 {
     WS_EACH (metric, *left) {
         const struct ws_metric_value *other = ws_metric_values_find(right, metric->name);
-        if (ws_metric_available(metric) && ws_metric_available(other) &&
-            (fabs(metric->value - other->value) > AGREEMENT ||
-             !ws_unit_equal(metric->unit, other->unit)))
+        if (other && (fabs(metric->value - other->value) > AGREEMENT ||
+                      !ws_unit_equal(metric->unit, other->unit)))
             return false;
     }
     return true;
-}
-
-/* Of candidates that agree, the one with fewer nodes, or more approximate ones, claims least. */
-static long claim_score(const struct ws_topdown *topdown)
-{
-    long score = 0;
-    WS_EACH (node, topdown->nodes)
-        score += ws_metric_available(node) ? 1000 - (node->caveats.count > 0) : 0;
-    return score;
 }
 
 static struct ws_error *choose_among(struct inference *inference, const candidate_list *candidates,
@@ -231,19 +253,16 @@ static struct ws_error *choose_among(struct inference *inference, const candidat
     WS_EACH (candidate, *candidates) {
         const struct core_trial *trial = &candidate->trials[type];
         WS_PUSH(inference->arena, choice->candidates, candidate->cpu->name);
-        ws_strings_add_nocase(inference->scratch, &cores, trial->core->name);
+        ws_strings_add_nocase(inference->scratch, &cores, trial->core);
         WS_EACH (other, *candidates)
-            choice->ambiguous |=
-                !nodes_agree(&trial->topdown.nodes, &other->trials[type].topdown.nodes);
-        if (claim_score(&trial->topdown) < claim_score(&safest->topdown))
+            choice->ambiguous |= !nodes_agree(&trial->nodes, &other->trials[type].nodes);
+        if (trial->claim < safest->claim)
             safest = trial;
     }
     const struct ws_core_file *family = ws_catalog_common_family(inference->catalog, &cores);
-    if (choice->ambiguous)
-        WS_TRY(ws_catalog_core(inference->catalog, family ? family->name : NULL, &choice->core));
-    else
-        choice->core = safest->core;
     choice->core_name = family ? family->name : NULL;
+    WS_TRY(ws_catalog_core(inference->catalog, choice->ambiguous ? choice->core_name : safest->core,
+                           &choice->core));
     choice->title = family ? family->title : NULL;
     choice->cpu = candidates->count == 1 ? candidates->at->cpu->name : choice->core_name;
     return NULL;
@@ -271,7 +290,7 @@ static struct ws_error *choose_given(struct inference *inference, const struct w
         WS_TRY(find_candidates(inference, &better));
     for (size_t type = 0; type < inference->measurement->types.count; type++) {
         struct ws_core_choice *choice = &choices[type];
-        choice->core = given.trials[type].core;
+        WS_TRY(ws_catalog_core(inference->catalog, given.trials[type].core, &choice->core));
         name_choice(choice, cpu->name);
         choice->mixed = choice->core->vendor == WS_VENDOR_ARM && cpu->parts.count > 1 &&
                         !ws_cpu_core_name(cpu, inference->measurement->types.at[type].pmu);
