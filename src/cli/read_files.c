@@ -1,5 +1,6 @@
 #include "cli/read_files.h"
 
+#include "analysis/ranks/merge.h"
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -53,6 +54,8 @@ struct file_reader {
     struct ws_invocation *invocation;
     struct ws_reading *reading;
     struct slot slots[WS_PIPELINE_SLOTS];
+    struct ws_saved_file **open_file;
+    ws_seen_ranks seen_ranks;
     size_t started;
     size_t inputs;
     bool has_ranks;
@@ -103,6 +106,7 @@ static struct ws_error *read_slot(struct file_reader *reader, struct slot *slot)
     struct ws_read_options options = *request->options;
     options.max_inputs = reader->reading->max_inputs;
     options.parsed = &slot->document;
+    options.open_file = reader->open_file;
     options.check_outline = check_input;
     options.context = reader;
     if (isatty(STDERR_FILENO))
@@ -116,6 +120,8 @@ static struct ws_error *read_slot(struct file_reader *reader, struct slot *slot)
     fflush(stderr);
     WS_TRY(error);
     reader->has_ranks = options.ranks && options.ranks->count;
+    if (reader->has_ranks)
+        WS_TRY(stop(reader, ws_check_job(&invocation->arena, options.ranks, &reader->seen_ranks)));
     for (size_t i = first; i < request->datasets->count; i++, reader->inputs++)
         WS_TRY(check_input(reader, &request->datasets->at[i]));
     return NULL;
@@ -192,8 +198,11 @@ static struct ws_error *survey(struct file_reader *reader)
 
 struct ws_error *ws_read_files(struct ws_invocation *invocation, struct ws_reading *reading)
 {
-    struct file_reader reader = {.invocation = invocation, .reading = reading};
-    struct ws_error *error = survey(&reader);
+    struct file_reader reader = {.invocation = invocation,
+                                 .reading = reading,
+                                 .open_file =
+                                     WS_NEW(&invocation->arena, struct ws_saved_file *, 1)};
+    struct ws_error *error = reader.open_file ? survey(&reader) : &ws_enomem;
     if (!error)
         ws_run_pipeline(&(struct ws_stages){
             .read = take_file, .work = parse_file, .commit = add_file, .context = &reader});

@@ -313,7 +313,9 @@ static struct ws_error *run_report(struct ws_invocation *invocation, void *conte
         WS_TRY(dump(invocation, settings->inputs.at[i]));
     if (!settings->dump)
         WS_TRY(read_inputs(invocation, settings, &query, &datasets));
+    invocation->catalog.infers_once = datasets.count == 1 && !query.profile.for_page;
     ws_results results = {0};
+    WS_RESERVE(arena, results, datasets.count);
     WS_EACH (dataset, datasets)
         WS_TRY(ws_analyse_dataset(invocation, query, dataset, &results));
     return ws_write_results(invocation, &results, NULL);

@@ -70,8 +70,8 @@ void ws_report_counts(struct ws_report *report, const struct ws_result *result)
                                            {"off_cpu_seconds", "off the CPU"}};
     const struct ws_topdown *whole = &result->whole;
     const struct ws_run_info *run = &result->measurement->run;
-    struct ws_report_table *table = ws_counts_table(report, 0);
-    if (!whole->totals.count || !table)
+    struct ws_report_table *table = whole->totals.count ? ws_counts_table(report, 0) : NULL;
+    if (!table)
         return;
     /* Beside measured times, a model's many events are shown only on request. */
     const bool only_measured = run->runahead && !run->selection.events && !report->options.verbose;

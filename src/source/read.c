@@ -114,7 +114,8 @@ static struct ws_error *read_text(struct ws_arena *arena, struct ws_catalog *cat
 {
     const struct ws_saved_options saved = {.merges = options->ranks != NULL,
                                            .max_inputs = options->max_inputs,
-                                           .parsed = options->parsed};
+                                           .parsed = options->parsed,
+                                           .open_file = options->open_file};
     bool is_long = false;
     if (!options->needs_samples)
         WS_TRY(ws_is_long_capture(catalog, input, &is_long));
@@ -161,6 +162,10 @@ struct ws_error *ws_read_input(struct ws_arena *arena, struct ws_catalog *catalo
     WS_TRY(read_text(arena, catalog, input, options, &read));
     WS_EACH (dataset, read)
         WS_TRY(prepare_profile(arena, &own.samples, dataset));
+    if (!datasets->count && read.count && !read.at->is_rank) {
+        *datasets = read;
+        return ws_arena_error(arena);
+    }
     WS_EACH (dataset, read) {
         if (options->ranks && dataset->is_rank)
             WS_PUSH(arena, *options->ranks, dataset->measurement);

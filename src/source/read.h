@@ -22,6 +22,8 @@ struct ws_read_options {
     bool needs_samples;
     /* What ws_parse_ahead() made of the file, or else a zeroed document. */
     struct ws_json_document *parsed;
+    /* As in struct ws_saved_options. All of a command's files share it. */
+    struct ws_saved_file **open_file;
     /*
      * It may refuse a recording or long `perf stat` output before that is read. The dataset has
      * only the name, and an empty profile if it will have one.

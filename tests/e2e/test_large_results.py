@@ -1,7 +1,7 @@
 """Saved results that are too large to parse as one tree. Their figures are known by design."""
 
 import json
-from resource import RLIMIT_DATA, setrlimit
+from resource import RLIMIT_DATA, RLIMIT_NOFILE, setrlimit
 
 import pytest
 from conftest import SANITIZED, error_line, report, whystall
@@ -136,12 +136,33 @@ def test_too_many_results_are_counted_and_not_built(text):
     assert "more than 100000 results" in error_line("report", "-", stdin=text(), **within(30))
 
 
+def test_an_empty_result_takes_little_memory():
+    text = json.dumps(document(*[{}] * 5000))
+    said = whystall("report", "--json", "-", stdin=text, **within(36)).stdout
+    assert said.count('"input"') == 5000
+
+
+def lacking_a_catalog(intervals):
+    result = json.loads(long_run(intervals))["results"][0]
+    result |= {"catalogs": ["gone.json"], "metrics": {"mine": 0}}
+    unknown = "x" * 4000
+    result["intervals"] = [{"metrics": {"mine": i}, "unknown": unknown} for i in range(intervals)]
+    return json.dumps(document(result))
+
+
+def test_more_files_may_lack_a_catalog_than_can_be_open(tmp_path):
+    paths = [tmp_path / f"{i}.json" for i in range(60)]
+    for i, path in enumerate(paths):
+        path.write_text(lacking_a_catalog(2 + i % 3))
+    few = {"preexec_fn": lambda: setrlimit(RLIMIT_NOFILE, (40, 40))}
+    results = json.loads(whystall("report", "--json", *paths, **few).stdout)["results"]
+    last = [result["intervals"][-1]["metrics"]["mine"] for result in results]
+    assert last == [1, 2, 3] * 20
+
+
 @pytest.mark.parametrize("piped", [False, True])
 def test_saved_intervals_stand_in_for_a_missing_catalog(tmp_path, piped):
-    result = json.loads(long_run(400))["results"][0]
-    result |= {"catalogs": ["gone.json"], "metrics": {"mine": 0}}
-    result["intervals"] = [{"metrics": {"mine": i}, "unknown": "x" * 4000} for i in range(400)]
-    text = json.dumps(document(result))
+    text = lacking_a_catalog(400)
     (tmp_path / "in.json").write_text(text)
     said = whystall("report", "--json", "-" if piped else tmp_path / "in.json", stdin=text).stdout
     intervals = json.loads(said)["results"][0]["intervals"]

@@ -102,8 +102,11 @@ def test_missing_and_unreadable_ranks_are_named_and_the_rest_reported(tmp_path):
 def test_two_jobs_are_never_added_up(tmp_path):
     measure(tmp_path, steady(3))
     paths = measure(tmp_path, steady(2), size=3, job="8")
-    assert "different jobs" in error_line("report", *paths)
-    assert "two results of rank 0" in error_line("report", paths[0], paths[0])
+    # Opening this would wait for ever, so the refusal must come first.
+    unread = tmp_path / "fifo"
+    os.mkfifo(unread)
+    assert "different jobs" in error_line("report", *paths, unread)
+    assert "two results of rank 0" in error_line("report", paths[0], paths[0], unread)
 
 
 def test_a_rank_in_the_name_needs_a_launcher(tmp_path):

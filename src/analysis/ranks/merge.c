@@ -16,15 +16,11 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-/* Host and time break ties, so that the order of the files does not affect the result. */
 static int by_rank(const void *left, const void *right)
 {
     const struct ws_measurement *one = *(const struct ws_measurement *const *)left;
     const struct ws_measurement *other = *(const struct ws_measurement *const *)right;
-    int order = WS_COMPARE(one->run.rank->number, other->run.rank->number);
-    if (!order)
-        order = ws_compare_text(one->run.rank->host, other->run.rank->host);
-    return order ? order : WS_COMPARE(one->run.elapsed, other->run.elapsed);
+    return WS_COMPARE(one->run.rank->number, other->run.rank->number);
 }
 
 /* A key of all that must be equal for counts to be added. The grouping of events may differ. */
@@ -62,22 +58,25 @@ static const char *find_missing(struct ws_arena *arena, const ws_rank_list *rank
     return ws_strings_join(arena, &gaps, ",", ",");
 }
 
-/* Rejects ranks of different jobs, since nothing in their sum would reveal the mistake. */
-static struct ws_error *check_job(const ws_rank_list *ranks, int *size)
+struct ws_error *ws_check_job(struct ws_arena *arena, const ws_measurements *ranks,
+                              ws_seen_ranks *seen)
 {
-    const struct ws_rank *first = ranks->at[0]->run.rank;
-    for (size_t i = 0; i < ranks->count; i++) {
-        const struct ws_rank *rank = ranks->at[i]->run.rank;
-        const struct ws_rank *before = i ? ranks->at[i - 1]->run.rank : NULL;
-        if (before && before->number == rank->number)
+    const struct ws_rank *first = ranks->at->run.rank;
+    seen->table.arena = arena;
+    while (seen->count < ranks->count) {
+        const struct ws_rank *rank = ranks->at[seen->count].run.rank;
+        struct ws_seen_rank *row = WS_ROW(arena, *seen, (uint64_t)rank->number);
+        if (!row)
+            return &ws_enomem;
+        if (row->rank)
             return ws_error_input("there are two results of rank %d, from %s and %s; give the "
                                   "files of one job, or --no-merge",
-                                  rank->number, or_empty(before->host), or_empty(rank->host));
+                                  rank->number, or_empty(row->rank->host), or_empty(rank->host));
+        row->rank = rank;
         if (rank->size != first->size || ws_compare_text(rank->job, first->job) != 0)
             return ws_error_input("ranks %d and %d are of different jobs; remove the older files, "
                                   "or give --no-merge",
                                   first->number, rank->number);
-        *size = rank->size > rank->number ? rank->size : rank->number + 1;
     }
     return NULL;
 }
@@ -145,7 +144,8 @@ struct ws_error *ws_merge_ranks(struct ws_arena *arena, struct ws_catalog *catal
     WS_SORT(sorted, by_rank);
     struct ws_merged_ranks job = {.unreadable = *unreadable};
     ws_strings_sort(&job.unreadable);
-    WS_TRY(check_job(&sorted, &job.size));
+    const struct ws_rank *last = sorted.at[sorted.count - 1]->run.rank;
+    job.size = last->size > last->number ? last->size : last->number + 1;
     job.missing = find_missing(arena, &sorted, job.size);
     ws_interner names = {.table.arena = arena};
     WS_VEC(ws_rank_list) kinds = {0};

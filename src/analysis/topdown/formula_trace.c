@@ -65,7 +65,7 @@ static struct ws_error *trace_node(struct tracer *tracer, const struct ws_metric
     ws_event_set events = {0};
     ws_expression_events(tracer->arena, expression, true, &events);
     WS_EACH (event, events)
-        WS_PUSH(tracer->arena, trace->events, (*event)->name);
+        WS_PUSH(tracer->arena, trace->events, ws_copy(tracer->arena, (*event)->name));
     struct ws_binding binding;
     WS_TRY(ws_bind(tracer->arena, view, expression, &binding));
     if (comes_from(&tracer->result->whole, node, ws_binding_value(&binding)))
@@ -146,10 +146,11 @@ struct ws_error *ws_trace_formulas(struct ws_arena *arena, struct ws_catalog *ca
                                     result->hotspots->whole_type, view.core, result->hotspots));
         ws_sampled_view_move(&sampled, NULL);
     }
+    WS_SCRATCH_ARENA(scratch, arena);
     struct tracer tracer = {
         .arena = arena,
         .result = result,
-        .calculator = ws_calculator_for(arena, arena, from_samples ? &sampled.view : &view)};
+        .calculator = ws_calculator_for(arena, &scratch, from_samples ? &sampled.view : &view)};
     const struct ws_core *core = view.core;
     if (result->measurement->run.model && result->measurement->types.count)
         WS_TRY(ws_catalog_core(catalog, result->measurement->types.at->core, &core));

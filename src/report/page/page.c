@@ -260,6 +260,7 @@ static void write_page(struct ws_json *json, const void *object, size_t size_div
     struct ws_pruner pruner = {
         .arena = &arena, .size_divisor = size_divisor, .loads_asked = page->loads_asked};
     ws_results results = {0};
+    WS_RESERVE(&arena, results, page->results->count);
     ws_json_open(json, NULL, '{');
     ws_json_open(json, "page", '{');
     ws_json_string(json, "version", WS_VERSION);

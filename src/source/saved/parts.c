@@ -13,8 +13,9 @@ static const char *const keys[WS_PART_KINDS] = {"intervals", "scopes"};
 struct ws_saved_file {
     const char *name;
     struct stat status;
-    /* There may be thousands of files, so one that can be opened by name stays closed. */
+    /* A file that cannot be opened by name, such as a pipe's copy, stays open throughout. */
     struct ws_input input;
+    struct ws_saved_file **open_by_name;
     /* The one document that is parsed, and its offset. */
     struct ws_json_document document;
     uint64_t offset;
@@ -35,12 +36,14 @@ static void file_deinit(void *object)
 }
 
 struct ws_error *ws_keep_saved_file(struct ws_arena *arena, const struct ws_input *input,
+                                    struct ws_saved_file **open_by_name,
                                     struct ws_saved_file **file)
 {
     struct ws_saved_file *kept = *file = ws_arena_alloc_object(arena, sizeof(*kept), file_deinit);
     if (!kept)
         return &ws_enomem;
     kept->name = ws_copy(arena, input->name);
+    kept->open_by_name = open_by_name;
     struct stat named;
     if (fstat(input->file, &kept->status) == 0 && stat(input->name, &named) == 0 &&
         ws_is_unchanged(&named, &kept->status))
@@ -56,8 +59,12 @@ static struct ws_error *parse_again(struct ws_saved_file *file, uint64_t offset)
 {
     if (file->document.root && file->offset == offset)
         return NULL;
-    if (!file->input.name)
+    if (!file->input.name) {
+        if (*file->open_by_name)
+            file_deinit(*file->open_by_name);
+        *file->open_by_name = file;
         WS_TRY(ws_input_open(&file->input, file->name));
+    }
     ws_json_document_deinit(&file->document);
     file->offset = offset;
     WS_TRY(ws_json_parse(file->input.file, offset, &file->document));

@@ -7,7 +7,9 @@
 
 /* A file that can be read again for as long as the arena lasts. */
 struct ws_saved_file;
+/* There may be thousands, so of the files that share `open_by_name`, one is open at a time. */
 struct ws_error *ws_keep_saved_file(struct ws_arena *arena, const struct ws_input *input,
+                                    struct ws_saved_file **open_by_name,
                                     struct ws_saved_file **file);
 
 /* Where a result is: its document's offset in the file, and its position in that. */

@@ -72,7 +72,7 @@ static void add_regions(struct ws_codec *codec, const struct ws_saved_result *sa
 }
 
 /* A result of the next core type continues the input before it. `first` is the document's first. */
-static struct ws_dataset *dataset_for(struct saved_reader *reader, size_t first,
+static struct ws_dataset *dataset_for(struct saved_reader *reader, size_t first, bool is_rank,
                                       struct ws_saved_result *saved)
 {
     ws_datasets *datasets = reader->datasets;
@@ -85,8 +85,12 @@ static struct ws_dataset *dataset_for(struct saved_reader *reader, size_t first,
         *type = 0;
     if (!saved->run.input)
         saved->run.input = "unnamed";
+    /* Results are large, and most inputs have one core type. A rank keeps none. */
+    struct ws_result *one = is_rank ? NULL : WS_NEW(reader->arena, struct ws_result, 1);
     return WS_APPEND(reader->arena, *datasets,
                      (struct ws_dataset){.name = reader->name,
+                                         .saved = {.at = one, .capacity = one ? 1 : 0},
+                                         .is_rank = is_rank,
                                          .measurement = {.run = saved->run,
                                                          .profile = saved->result.portable_profile,
                                                          .warnings = saved->warnings}});
@@ -103,7 +107,8 @@ static struct ws_error *prepare_result(struct saved_reader *reader, struct ws_co
     if (!ws_has_saved_parts(codec))
         return NULL;
     if (!reader->place.file)
-        WS_TRY(ws_keep_saved_file(reader->arena, reader->input, &reader->place.file));
+        WS_TRY(ws_keep_saved_file(reader->arena, reader->input, reader->options.open_file,
+                                  &reader->place.file));
     *parts = ws_locate_saved_parts(codec, reader->place);
     return NULL;
 }
@@ -116,7 +121,8 @@ static void add_result(struct saved_reader *reader, struct ws_codec *codec, size
         ws_read_rank_sums(codec, &saved);
     else
         ws_describe_result(codec, &saved);
-    struct ws_dataset *dataset = codec->bad_key ? NULL : dataset_for(reader, first, &saved);
+    struct ws_dataset *dataset =
+        codec->bad_key ? NULL : dataset_for(reader, first, is_rank, &saved);
     if (!dataset)
         return;
     struct ws_measurement *measurement = &dataset->measurement;
@@ -129,7 +135,6 @@ static void add_result(struct saved_reader *reader, struct ws_codec *codec, size
         WS_PUSH(reader->arena, measurement->run.ranks->types, saved.ranks);
     add_counts(codec, &saved.counts, type, &measurement->counts);
     add_regions(codec, &saved, type, measurement);
-    dataset->is_rank = is_rank;
     if (!is_rank && WS_APPEND(reader->arena, dataset->saved, saved.result))
         ws_codec_require(codec, !saved.result.hotspots == !dataset->saved.at->hotspots, "samples");
 }
@@ -154,6 +159,9 @@ static struct ws_error *read_results(struct saved_reader *reader, struct ws_json
                               name);
     const bool merges = reader->options.merges && !ws_json_member(document, "comparison");
     const size_t first = reader->datasets->count;
+    /* An arena would keep every smaller copy of a list that grew step by step. */
+    if (ws_json_count(results) <= reader->options.max_inputs)
+        WS_RESERVE(reader->arena, *reader->datasets, first + ws_json_count(results));
     for (size_t i = 0; i < ws_json_count(results) && wants_more(reader); i++) {
         struct ws_codec codec = {.arena = reader->arena, .objects = {ws_json_element(results, i)}};
         const bool as_rank = merges && ws_codec_has(&codec, "rank", false);

@@ -25,6 +25,8 @@ struct ws_saved_options {
     size_t max_inputs;
     /* Each document is parsed into this. It is zeroed, or has the one at the file's start. */
     struct ws_json_document *parsed;
+    /* Which file is open to read its intervals again. It starts as NULL, and lives in the arena. */
+    struct ws_saved_file **open_file;
 };
 
 /*
