@@ -1,7 +1,6 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/resource.h>
 
@@ -28,19 +27,76 @@ size_t ws_thread_count(void)
     return count < WS_MAX_THREADS ? count : WS_MAX_THREADS;
 }
 
+int ws_start_thread(pthread_t *thread, const pthread_attr_t *attributes,
+                    void *(*run)(void *context), void *context)
+{
+    /* A blocked fault would kill the process without running its handler, such as a mapping's
+     * guard. */
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const int errnum = pthread_create(thread, attributes, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return errnum;
+}
+
+static void *run_job(void *context)
+{
+    const struct ws_job *job = context;
+    if (CPU_COUNT(&job->allowed) > 1)
+        sched_setaffinity(0, sizeof(job->allowed), &job->allowed);
+    job->work(job->context);
+    return NULL;
+}
+
+/* Some schedulers queue a new thread behind its creator for longer than a short report takes. */
+static bool start_on_other_cpu(struct ws_job *job)
+{
+    const int own = sched_getcpu();
+    pthread_attr_t attributes;
+    if (own < 0 || sched_getaffinity(0, sizeof(job->allowed), &job->allowed) != 0 ||
+        CPU_COUNT(&job->allowed) < 2 || pthread_attr_init(&attributes) != 0)
+        return false;
+    cpu_set_t others = job->allowed;
+    CPU_CLR((size_t)own, &others);
+    const bool started = pthread_attr_setaffinity_np(&attributes, sizeof(others), &others) == 0 &&
+                         ws_start_thread(&job->thread, &attributes, run_job, job) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+bool ws_job_start(struct ws_job *job, void (*work)(void *context), void *context)
+{
+    *job = (struct ws_job){.work = work, .context = context};
+    job->started =
+        start_on_other_cpu(job) || ws_start_thread(&job->thread, NULL, run_job, job) == 0;
+    return job->started;
+}
+
+bool ws_job_wait(struct ws_job *job)
+{
+    if (!job->started)
+        return false;
+    pthread_join(job->thread, NULL);
+    job->started = false;
+    return true;
+}
+
 struct task_thread {
     void (*task)(void *context, size_t position);
     void *context;
     size_t position;
-    pthread_t thread;
-    bool started;
+    struct ws_job job;
 };
 
-static void *run_task(void *context)
+static void run_task(void *context)
 {
     const struct task_thread *own = context;
     own->task(own->context, own->position);
-    return NULL;
 }
 
 void ws_run_tasks(void (*task)(void *context, size_t position), void *context, size_t count)
@@ -48,13 +104,11 @@ void ws_run_tasks(void (*task)(void *context, size_t position), void *context, s
     struct task_thread threads[WS_MAX_THREADS];
     for (size_t i = 0; i < count; i++) {
         threads[i] = (struct task_thread){.task = task, .context = context, .position = i};
-        threads[i].started =
-            i && pthread_create(&threads[i].thread, NULL, run_task, &threads[i]) == 0;
+        if (i)
+            ws_job_start(&threads[i].job, run_task, &threads[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        if (threads[i].started)
-            pthread_join(threads[i].thread, NULL);
-        else
+        if (!ws_job_wait(&threads[i].job))
             task(context, i);
     }
 }
@@ -78,12 +132,12 @@ struct scheduler {
     size_t order[WS_PIPELINE_SLOTS];
     uint64_t read;
     uint64_t committed;
-    pthread_t helpers[WS_MAX_THREADS];
+    struct ws_job helpers[WS_MAX_THREADS];
     size_t helper_count;
     size_t max_helpers;
 };
 
-static void *take_batches(void *context);
+static void take_batches(void *context);
 
 /* This and the next are called with the lock held, and release it while a stage runs. */
 static bool commit_next(struct scheduler *scheduler)
@@ -94,7 +148,8 @@ static bool commit_next(struct scheduler *scheduler)
         return false;
     scheduler->committing = true;
     pthread_mutex_unlock(&scheduler->lock);
-    scheduler->pipeline->commit(scheduler->pipeline->context, slot);
+    if (scheduler->pipeline->commit)
+        scheduler->pipeline->commit(scheduler->pipeline->context, slot);
     pthread_mutex_lock(&scheduler->lock);
     scheduler->committing = false;
     scheduler->committed++;
@@ -126,8 +181,7 @@ static bool read_next(struct scheduler *scheduler, size_t *last_slot)
     }
     /* Each batch after the first starts a thread, so that a short input starts few or none. */
     if (scheduler->read && scheduler->helper_count < scheduler->max_helpers &&
-        pthread_create(&scheduler->helpers[scheduler->helper_count], NULL, take_batches,
-                       scheduler) == 0)
+        ws_job_start(&scheduler->helpers[scheduler->helper_count], take_batches, scheduler))
         scheduler->helper_count++;
     scheduler->order[scheduler->read++ % WS_PIPELINE_SLOTS] = slot;
     pthread_cond_signal(&scheduler->may_read);
@@ -139,7 +193,7 @@ static bool read_next(struct scheduler *scheduler, size_t *last_slot)
 }
 
 /* A batch is committed by the thread that makes it ready, or else by that of the batch before. */
-static void *take_batches(void *context)
+static void take_batches(void *context)
 {
     struct scheduler *scheduler = context;
     pthread_mutex_lock(&scheduler->lock);
@@ -152,7 +206,6 @@ static void *take_batches(void *context)
             pthread_cond_wait(&scheduler->may_read, &scheduler->lock);
     }
     pthread_mutex_unlock(&scheduler->lock);
-    return NULL;
 }
 
 void ws_run_pipeline(const struct ws_stages *pipeline)
@@ -167,5 +220,5 @@ void ws_run_pipeline(const struct ws_stages *pipeline)
                                   .max_helpers = threads - 1};
     take_batches(&scheduler);
     for (size_t i = 0; i < scheduler.helper_count; i++)
-        pthread_join(scheduler.helpers[i], NULL);
+        ws_job_wait(&scheduler.helpers[i]);
 }

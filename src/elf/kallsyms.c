@@ -94,7 +94,7 @@ static void add_line(struct ws_kallsyms *kallsyms, struct ws_kallsyms_line line)
     lines->at[lines->count++] = line;
 }
 
-static void *read_kallsyms(void *context)
+static void read_kallsyms(void *context)
 {
     struct ws_kallsyms *kallsyms = context;
     struct ws_arena *arena = &kallsyms->arena;
@@ -103,7 +103,7 @@ static void *read_kallsyms(void *context)
     if (error) {
         kallsyms->problem = ws_copy(arena, error->message);
         ws_error_destroy(error);
-        return NULL;
+        return;
     }
     const size_t short_line = 32;
     const char *end = text + strlen(text);
@@ -118,37 +118,32 @@ static void *read_kallsyms(void *context)
             add_line(kallsyms, line);
     }
     if (kallsyms->lines.count)
-        return NULL;
+        return;
     kallsyms->problem =
         ws_format(arena,
                   hidden ? "%s shows every address as 0; read it as root, or set "
                            "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1 with sysctl"
                          : "%s lists no symbols; give --kallsyms a copy of /proc/kallsyms",
                   kallsyms->path);
-    return NULL;
 }
 
 void ws_kallsyms_prefetch(struct ws_kallsyms *kallsyms)
 {
-    if (!kallsyms->read && !kallsyms->reading)
-        kallsyms->reading = pthread_create(&kallsyms->reader, NULL, read_kallsyms, kallsyms) == 0;
+    if (!kallsyms->read && !kallsyms->reader.started)
+        ws_job_start(&kallsyms->reader, read_kallsyms, kallsyms);
 }
 
 bool ws_kallsyms_read(struct ws_kallsyms *kallsyms)
 {
-    if (kallsyms->reading)
-        pthread_join(kallsyms->reader, NULL);
-    else if (!kallsyms->read)
+    if (!ws_job_wait(&kallsyms->reader) && !kallsyms->read)
         read_kallsyms(kallsyms);
-    kallsyms->reading = false;
     kallsyms->read = true;
     return kallsyms->lines.count > 0;
 }
 
 void ws_kallsyms_deinit(struct ws_kallsyms *kallsyms)
 {
-    if (kallsyms->reading)
-        pthread_join(kallsyms->reader, NULL);
+    ws_job_wait(&kallsyms->reader);
     ws_arena_deinit(&kallsyms->arena);
 }
 

@@ -1,9 +1,8 @@
 /* Reads /proc/kallsyms, or a copy of it. */
 #pragma once
 
+#include "base/parallel.h"
 #include "elf/symtab.h"
-
-#include <pthread.h>
 
 /* The kernel and its modules move by multiples of this. */
 #define WS_KERNEL_PAGE 4096
@@ -28,8 +27,7 @@ struct ws_kallsyms {
     /* Why there are no lines. */
     const char *problem;
     bool read;
-    bool reading;
-    pthread_t reader;
+    struct ws_job reader;
 };
 
 void ws_kallsyms_prefetch(struct ws_kallsyms *kallsyms);

@@ -1,10 +1,10 @@
 #include "source/runahead/background.h"
 
 #include "base/clock.h"
+#include "base/parallel.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,14 +55,7 @@ struct ws_error *ws_background_start(struct ws_background *background, bool susp
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&background->changed, &attributes);
     pthread_condattr_destroy(&attributes);
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    /* The task may read a guarded mapping. */
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const int errnum = pthread_create(&background->thread, NULL, run, background);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    const int errnum = ws_start_thread(&background->thread, NULL, run, background);
     background->started = !errnum;
     return errnum ? ws_error_os(errnum, "cannot start a thread") : NULL;
 }
