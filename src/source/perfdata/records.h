@@ -58,10 +58,15 @@ uint64_t ws_records_guess_start(struct ws_records *records, uint64_t limit);
 /* Skips records that another iterator has read, up to an offset in the same extent. */
 void ws_records_skip_to(struct ws_records *records, uint64_t offset);
 
+static inline bool ws_extent_is_mapped(const struct ws_records *records)
+{
+    return records->mappings && records->mappings[records->extent].bytes;
+}
+
 /* Whether the last record stays valid for as long as the iterator does. */
 static inline bool ws_record_lasts(const struct ws_records *records)
 {
-    return records->direct && records->mappings && records->mappings[records->extent].bytes;
+    return records->direct && ws_extent_is_mapped(records);
 }
 
 static inline uint64_t ws_records_offset(const struct ws_records *records)

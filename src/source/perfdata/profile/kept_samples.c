@@ -27,16 +27,33 @@ static struct ws_batched_sample *append(struct ws_kept_samples *kept)
     return block ? &block->at[block->count++] : NULL;
 }
 
+/* A decompressed record is soon overwritten. Without stacks, only its registers are still used. */
+static bool detach(struct ws_arena *arena, struct ws_sample *sample)
+{
+    struct ws_words *registers = &sample->registers;
+    if (!sample->has_more)
+        return true;
+    if (sample->reads.count || sample->branches.count || sample->raw.left)
+        return false;
+    sample->chain = (struct ws_words){0};
+    sample->stack = (struct ws_cursor){0};
+    if (registers->count)
+        registers->bytes =
+            ws_arena_clone(arena, registers->bytes, registers->count * sizeof(uint64_t));
+    return !arena->failed;
+}
+
 static bool keep(struct ws_kept_samples *kept, const struct ws_record *record, uint64_t ordinal)
 {
     /* A trace has samples of its own, and a new event may change how earlier ones are decoded. */
     if (record->type != PERF_RECORD_SAMPLE)
         return record->type != WS_RECORD_AUXTRACE && record->type != WS_RECORD_ATTR;
-    struct ws_batched_sample *batched = ws_record_lasts(&kept->records) ? append(kept) : NULL;
+    struct ws_batched_sample *batched = ws_extent_is_mapped(&kept->records) ? append(kept) : NULL;
     if (!batched)
         return false;
     batched->time = ordinal;
-    return !ws_sample_decode(kept->records.recording, record, &batched->sample);
+    return !ws_sample_decode(kept->records.recording, record, &batched->sample) &&
+           (ws_record_lasts(&kept->records) || detach(&kept->arena, &batched->sample));
 }
 
 void ws_keep_sample(struct ws_kept_samples *kept, const struct ws_record *record, uint64_t ordinal)
