@@ -8,6 +8,7 @@ static void binaries_deinit(void *object)
 {
     struct ws_binaries *binaries = object;
     ws_symbols_destroy(binaries->symbols);
+    ws_packages_deinit(&binaries->packages);
     ws_table_deinit(&binaries->files.table);
     ws_arena_deinit(&binaries->arena);
 }
@@ -68,39 +69,11 @@ struct ws_site ws_location_site(struct ws_binaries *binaries, uint32_t location)
                            .address = at->key.offset};
     if (site.binary) {
         site.address = ws_binary_address(site.binary, at->key.offset);
-        site.function = ws_binary_body(site.binary, site.address);
+        site.function = location < binaries->functions.count && binaries->functions.at[location]
+                            ? binaries->functions.at[location]
+                            : ws_binary_body(site.binary, site.address);
     }
     return site;
-}
-
-static void group_locations(struct ws_binaries *binaries)
-{
-    const struct ws_profile *profile = binaries->profile;
-    if (!WS_RESERVE(&binaries->arena, binaries->unexpected, profile->modules.count))
-        return;
-    binaries->unexpected.count = profile->modules.count;
-    WS_EACH (location, profile->locations) {
-        const enum ws_module_kind kind = profile->modules.at[location->key.module]->kind;
-        if (kind != WS_MODULE_ANONYMOUS && kind != WS_MODULE_UNKNOWN)
-            WS_PUSH(&binaries->arena, binaries->unexpected.at[location->key.module],
-                    location->key.offset);
-    }
-}
-
-void ws_expect_locations(struct ws_binaries *binaries, uint32_t module, bool with_lines)
-{
-    if (!binaries->unexpected.count)
-        group_locations(binaries);
-    if (module >= binaries->unexpected.count || !binaries->unexpected.at[module].count)
-        return;
-    const ws_addresses locations = binaries->unexpected.at[module];
-    binaries->unexpected.at[module].count = 0;
-    struct ws_binary *binary = ws_module_binary(binaries, module);
-    if (!binary || !ws_binary_has_lines(binary))
-        return;
-    WS_EACH (location, locations)
-        *location = ws_binary_address(binary, *location);
-    ws_binary_expect(binary, locations, with_lines);
 }
 
 struct use {

@@ -1,8 +1,15 @@
 /* The binary of each of a profile's modules, opened when it is first needed. */
 #pragma once
 
+#include "elf/packages.h"
 #include "elf/symbols.h"
 #include "model/profile.h"
+
+struct ws_module_locations {
+    WS_VEC(uint32_t) locations;
+    /* ws_expect_locations() has used them. */
+    bool expected;
+};
 
 struct ws_binaries {
     struct ws_arena arena;
@@ -11,8 +18,10 @@ struct ws_binaries {
     /* By module. */
     WS_VEC(struct ws_binary *) opened;
     ws_interner files;
-    /* The offsets of each module's locations, until ws_expect_locations() has used them. */
-    WS_VEC(ws_addresses) unexpected;
+    WS_VEC(struct ws_module_locations) by_module;
+    /* By location: what ws_find_sampled_functions() found, or NULL. */
+    WS_VEC(const struct ws_symbol *) functions;
+    struct ws_packages packages;
 };
 
 /* It lasts as long as the arena, and still needs its `symbols`. NULL when memory is out. */
@@ -40,6 +49,8 @@ struct ws_site {
 };
 struct ws_site ws_location_site(struct ws_binaries *binaries, uint32_t location);
 
+/* Makes ws_location_site() quicker, by searching the files that have samples in parallel. */
+void ws_find_sampled_functions(struct ws_binaries *binaries);
 /* Passes a module's locations to ws_binary_expect(), the first time that it is called for it. */
 void ws_expect_locations(struct ws_binaries *binaries, uint32_t module, bool with_lines);
 

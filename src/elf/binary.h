@@ -19,10 +19,14 @@ struct ws_symbols {
     /* perf's build-ID cache, or NULL. */
     const char *cache;
     ws_strings notes;
+    WS_VEC(struct ws_binary *) binaries;
     /* Every file that was mapped. Some may have been closed since. */
     WS_VEC(struct ws_image *) images;
     WS_VEC(struct ws_neighbour) neighbours;
     bool neighbours_listed;
+
+    /* From ws_prefetch_debug_file(), until a binary takes it. */
+    struct ws_image *prefetched;
 
     struct ws_binary *kernel;
     struct ws_image *vmlinux;
@@ -46,6 +50,10 @@ struct ws_binary {
     struct ws_image *image;
     struct ws_image *debug_image;
     bool debug_image_searched;
+    /* The one of those two that has a .symtab; failing that, the contents of .gnu_debugdata. */
+    const struct ws_image *full_symbols;
+    const struct ws_image *mini_symbols;
+    bool symbols_opened;
     /* If set, offset + bias (modulo 2^64) is the address, whatever the segments say. */
     bool biased;
     uint64_t bias;
@@ -58,12 +66,18 @@ struct ws_binary {
     /* Or from a perf map or a jitdump. */
     struct ws_jit *jit;
 
+    /* The symbols have an arena of their own, so that binaries can be searched in parallel. */
+    struct ws_arena arena;
     struct ws_symtab tables[WS_SYMBOL_KINDS];
     /* PLT stubs; or, for the kernel, the code that was loaded into it. */
     struct ws_symtab extras;
-    /* The bounds of functions according to .eh_frame, sorted by address. */
+    /* .eh_frame gives the bounds of functions: through its index, or else as a sorted list. */
+    bool fdes_found;
+    const struct ws_section *eh_frame;
+    const struct ws_section *fde_index;
     ws_symbol_list fdes;
-    bool fdes_read;
+    /* Those that have been looked up. */
+    WS_TABLE(struct ws_kept_symbol) bodies;
 
     struct ws_debug_info *debug_info;
     struct ws_unit_outlines *outlines;

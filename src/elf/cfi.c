@@ -166,8 +166,7 @@ __attribute__((noinline)) static const struct ws_cfi_row *add_row(struct ws_bina
         binary->cfi->of_go = ws_image_section(binary->image, ".go.buildinfo");
         if (binary->image && !ws_image_lacks_code(binary->image))
             binary->cfi->eh_frame = ws_libdw_eh_frame(binary->symbols, binary->image);
-        if (binary->symbols->options.expects_inlined)
-            ws_libdw_prefetch(binary->symbols, ws_image_with_dwarf(binary, "info"));
+        ws_binary_prefetch(binary);
     }
     struct cached_cfi_row *cached = WS_ROW(arena, binary->cfi->cache, offset);
     if (cached)

@@ -72,7 +72,12 @@ struct ws_image *ws_debug_file_by_build_id(struct ws_symbols *symbols, const str
 {
     if (!ws_has_build_id(id))
         return NULL;
-    struct ws_image *image = under_debug_roots(symbols, id);
+    struct ws_image *image = symbols->prefetched;
+    if (image && ws_build_ids_match(id, &image->build_id)) {
+        symbols->prefetched = NULL;
+        return image;
+    }
+    image = under_debug_roots(symbols, id);
     return image ? image : ws_open_with_build_id(symbols, ws_cached_path(symbols, id, "debug"), id);
 }
 

@@ -18,6 +18,15 @@ struct scope_walk {
     ws_spans spans;
 };
 
+void ws_add_code_range(struct ws_arena *arena, struct ws_dwarf_unit *unit, struct ws_span span,
+                       ws_spans *spans)
+{
+    if (span.start == 0 && span.end > unit->discarded_end)
+        unit->discarded_end = span.end;
+    if (span.start > 1 && span.start < span.end)
+        WS_PUSH(arena, *spans, span);
+}
+
 bool ws_add_code_ranges(struct ws_arena *arena, struct ws_dwarf_unit *unit, Dwarf_Die *die,
                         size_t id, ws_spans *spans)
 {
@@ -28,12 +37,8 @@ bool ws_add_code_ranges(struct ws_arena *arena, struct ws_dwarf_unit *unit, Dwar
     Dwarf_Addr base = 0;
     struct ws_span span = {.id = (uint32_t)id};
     for (ptrdiff_t at = 0;
-         (at = ws_libdw.dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;) {
-        if (span.start == 0 && span.end > unit->discarded_end)
-            unit->discarded_end = span.end;
-        if (span.start > 1 && span.start < span.end)
-            WS_PUSH(arena, *spans, span);
-    }
+         (at = ws_libdw.dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;)
+        ws_add_code_range(arena, unit, span, spans);
     return spans->count > before;
 }
 

@@ -41,6 +41,8 @@ struct unit_pass {
     /* Nothing may be left out. */
     bool keeps_all;
 
+    /* The sets of .debug_aranges that no unit has used yet. */
+    struct ws_cursor aranges;
     /* The last unit that was read, and its end. */
     Dwarf_CU *last;
     Dwarf_Off position;
@@ -94,18 +96,47 @@ static bool fits_in_head(Dwarf_Die *unit, Dwarf_Off head_end)
 }
 
 /*
- * Uses each unit's own ranges, since clang writes no .debug_aranges. Returns the unit if it has an
- * expected address.
+ * The linker leaves the sets in the order of their units, but not every unit has one. Returns false
+ * unless the next is this unit's, and is in the usual form for 64-bit addresses.
  */
+static bool add_aranges(struct unit_pass *pass, struct ws_dwarf_unit *unit)
+{
+    struct ws_cursor rest = pass->aranges;
+    struct ws_cursor set = ws_take_part(&rest, ws_take32(&rest));
+    if (ws_take16(&set) != 2 || ws_take32(&set) != unit->start ||
+        ws_take8(&set) != sizeof(uint64_t) || ws_take8(&set) != 0)
+        return false;
+    pass->aranges = rest;
+    const size_t padding = 4;
+    for (ws_take(&set, padding, 1); set.left;) {
+        struct ws_span span = {.start = ws_take64(&set), .id = (uint32_t)pass->info->units.count};
+        span.end = span.start + ws_take64(&set);
+        ws_add_code_range(&pass->symbols->arena, unit, span, &pass->info->spans);
+    }
+    return true;
+}
+
+/* Reading a unit's first entry is slow, since libdw first decodes most of its abbreviations. */
+static void add_ranges(struct unit_pass *pass, struct ws_dwarf_unit *unit)
+{
+    if (add_aranges(pass, unit))
+        return;
+    if (!pass->keeps_all && !fits_in_head(&unit->die, unit->start + HEAD_SIZE))
+        ws_packed_entries_keep(pass->packed, pass->position);
+    ws_add_code_ranges(&pass->symbols->arena, unit, &unit->die, pass->info->units.count,
+                       &pass->info->spans);
+}
+
+/* Returns the unit if it has an expected address. */
 static struct ws_dwarf_unit *add_unit(struct unit_pass *pass, struct ws_dwarf_unit found)
 {
     struct ws_arena *arena = &pass->symbols->arena;
     struct ws_debug_info *info = pass->info;
     const size_t first_span = info->spans.count;
-    if (pass->keeps_all || !fits_in_head(&found.die, found.start + HEAD_SIZE))
+    if (pass->keeps_all)
         ws_packed_entries_keep(pass->packed, pass->position);
-    const bool has_code =
-        ws_add_code_ranges(arena, &found, &found.die, info->units.count, &info->spans);
+    add_ranges(pass, &found);
+    const bool has_code = info->spans.count > first_span;
     found.expected = claim_addresses(pass, first_span);
     if (found.expected.count) {
         ws_packed_entries_keep(pass->packed, pass->position);
@@ -230,6 +261,7 @@ static void list_units(struct ws_binary *binary, ws_addresses addresses, bool wi
                              .info = info,
                              .dwarf = dwarf,
                              .packed = ws_libdw_packed(image),
+                             .aranges = ws_packed_aranges(ws_libdw_packed(image)),
                              .expected = addresses,
                              .claimed = WS_NEW(&scratch, bool, addresses.count),
                              .with_lines = with_lines && ws_libdw_fill(image, WS_DWARF_LINES),

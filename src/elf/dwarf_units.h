@@ -50,6 +50,9 @@ struct ws_dwarf_unit {
 void ws_index_scopes(struct ws_arena *arena, struct ws_dwarf_unit *unit, ws_addresses wanted);
 /* Whether a unit's index serves for an address. */
 bool ws_is_indexed_at(const struct ws_dwarf_unit *unit, uint64_t address);
+/* Appends a range, unless the linker discarded its code. */
+void ws_add_code_range(struct ws_arena *arena, struct ws_dwarf_unit *unit, struct ws_span span,
+                       ws_spans *spans);
 /* Appends an entry's ranges of code with an ID, and returns whether it has any. */
 bool ws_add_code_ranges(struct ws_arena *arena, struct ws_dwarf_unit *unit, Dwarf_Die *die,
                         size_t id, ws_spans *spans);

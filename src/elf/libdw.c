@@ -147,7 +147,11 @@ Dwarf_CFI *ws_libdw_eh_frame(struct ws_symbols *symbols, struct ws_image *image)
         file->eh_frame = ws_libdw.dwarf_getcfi_elf(image->elf);
     return file ? file->eh_frame : NULL;
 }
-
+#else
+void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image)
+{
+    (void)symbols, (void)image;
+}
 #endif
 
 bool ws_libdw_load(struct ws_symbols *symbols)

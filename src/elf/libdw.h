@@ -68,8 +68,6 @@ ws_dies ws_dwarf_functions(struct ws_binary *binary, uint64_t address, struct ws
  * that changes. Each part must be filled before it is read.
  */
 Dwarf *ws_libdw_begin(struct ws_symbols *symbols, struct ws_image *image);
-/* Calls ws_packed_dwarf_prefetch() if the file is compressed. Accepts NULL. */
-void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image);
 /* Fills a part of a file that has a handle, and of the file with which it shares entries. */
 bool ws_libdw_fill(struct ws_image *image, enum ws_dwarf_part part);
 /* Returns `inflated`. If that is false, it leaves a note that the file is damaged. */
@@ -84,6 +82,8 @@ Dwarf_CFI *ws_libdw_debug_frame(struct ws_symbols *symbols, struct ws_image *ima
 
 /* Loads it, or leaves a note that says why not. */
 bool ws_libdw_load(struct ws_symbols *symbols);
+/* Calls ws_packed_dwarf_prefetch() if the file is compressed. Accepts NULL. */
+void ws_libdw_prefetch(struct ws_symbols *symbols, struct ws_image *image);
 /* The image of a located binary, or its debug file, that has .debug_SECTION; or NULL. */
 struct ws_image *ws_image_with_dwarf(struct ws_binary *binary, const char *section);
 /* As ws_binary_source(), for a file. Without `with_lines`, it gives only the functions. */

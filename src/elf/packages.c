@@ -39,13 +39,44 @@ static bool lists_path(const char *list, const char *path, char *buffer)
     return has_path(buffer, size + 2, path);
 }
 
-/* A package mostly starts as its files do, so those are read first. */
-static const char *dpkg_owner(struct ws_arena *arena, const char *path)
+void ws_packages_deinit(struct ws_packages *packages)
 {
+    ws_job_wait(&packages->lister);
+    ws_arena_deinit(&packages->arena);
+}
+
+static void list_packages(void *context)
+{
+    struct ws_packages *packages = context;
+    struct ws_arena *arena = &packages->arena;
     const char *database = getenv("DPKG_ADMINDIR");
-    const ws_strings lists = ws_directory_entries_ending(
+    packages->lists = ws_directory_entries_ending(
         arena, ws_concat(arena, database && *database ? database : "/var/lib/dpkg", "/info"),
         ".list");
+}
+
+static bool is_system_file(const char *path)
+{
+    return ws_skip_prefix(path, "/usr/") && !ws_skip_prefix(path, "/usr/local/");
+}
+
+void ws_packages_prefetch(struct ws_packages *packages, const char *path)
+{
+    if (!packages->listed && is_system_file(path))
+        packages->listed = ws_job_start(&packages->lister, list_packages, packages);
+}
+
+/* A package mostly starts as its files do, so those are read first. */
+static const char *dpkg_owner(struct ws_arena *arena, struct ws_packages *packages,
+                              const char *path)
+{
+    if (!packages->listed)
+        list_packages(packages);
+    packages->listed = true;
+    ws_job_wait(&packages->lister);
+    if (packages->arena.failed)
+        ws_arena_fail(arena);
+    const ws_strings lists = packages->lists;
     char *buffer = lists.count ? malloc(MAX_LIST_SIZE + 2) : NULL;
     const char *owner = NULL;
     for (int alike = 1; buffer && alike >= 0; alike--) {
@@ -74,17 +105,18 @@ static const char *dbg_package(struct ws_arena *arena, const char *package)
     return java ? ws_format(arena, "openjdk-%.*s-dbg", (int)strcspn(java, "-"), java) : NULL;
 }
 
-const char *ws_debug_package_advice(struct ws_arena *arena, const char *path)
+const char *ws_debug_package_advice(struct ws_arena *arena, struct ws_packages *packages,
+                                    const char *path)
 {
     WS_SCRATCH_ARENA(scratch, arena);
-    const char *package = *path == '/' ? dpkg_owner(&scratch, path) : NULL;
+    const char *package = *path == '/' ? dpkg_owner(&scratch, packages, path) : NULL;
     const char *dbg = package ? dbg_package(&scratch, package) : NULL;
     if (dbg)
         return ws_format(arena, "install %s", dbg);
     if (package)
         return ws_format(arena, "install %s-dbgsym from your distribution's debug archive",
                          package);
-    if (ws_skip_prefix(path, "/usr/") && !ws_skip_prefix(path, "/usr/local/") &&
+    if (is_system_file(path) &&
         (ws_is_file("/var/lib/rpm/rpmdb.sqlite") || ws_is_file("/var/lib/rpm/Packages") ||
          ws_is_directory("/usr/lib/sysimage/rpm")))
         return "install the -debuginfo package of the one that `rpm -qf` names for it, as with "

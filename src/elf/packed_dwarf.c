@@ -6,7 +6,6 @@
 #include "elf/zlib_reader.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,11 +28,12 @@ static const struct {
     {".debug_ranges", WS_DWARF_TABLES},      {".debug_rnglists", WS_DWARF_TABLES},
     {".debug_types", WS_DWARF_TABLES},       {".debug_line", WS_DWARF_LINES},
     {".debug_loc", WS_DWARF_LOCATIONS},      {".debug_loclists", WS_DWARF_LOCATIONS},
-    {".debug_frame", WS_DWARF_FRAMES},
+    {".debug_frame", WS_DWARF_FRAMES},       {".debug_aranges", WS_DWARF_TABLES},
 };
 enum {
     ENTRIES = 0,
-    KIND_COUNT = WS_LENGTH(KINDS)
+    KIND_COUNT = WS_LENGTH(KINDS),
+    ARANGES = KIND_COUNT - 1
 };
 
 /* The start of the file in memory. Its sections are the null one, the names, and one of each kind.
@@ -67,8 +67,7 @@ struct ws_packed_dwarf {
     struct mapped_range unpacked;
     Elf *elf;
     struct packed_section sections[KIND_COUNT];
-    bool prefetching;
-    pthread_t prefetcher;
+    struct ws_job prefetcher;
     /* The pass over .debug_info. */
     struct ws_zlib_reader *reader;
     uint64_t position;
@@ -77,17 +76,10 @@ struct ws_packed_dwarf {
     uint64_t restoring_cost;
 };
 
-static void finish_prefetch(struct ws_packed_dwarf *packed)
-{
-    if (packed->prefetching)
-        pthread_join(packed->prefetcher, NULL);
-    packed->prefetching = false;
-}
-
 static void packed_dwarf_deinit(void *object)
 {
     struct ws_packed_dwarf *packed = object;
-    finish_prefetch(packed);
+    ws_job_wait(&packed->prefetcher);
     ws_zlib_reader_destroy(packed->reader);
     ws_elf_close(packed->elf);
     ws_mapping_guard_release(packed->real.guard);
@@ -214,22 +206,21 @@ bool ws_has_compressed_dwarf(const struct ws_image *image)
     return false;
 }
 
-static void *prefetch(void *packed)
+static void prefetch(void *packed)
 {
     if (ws_packed_dwarf_fill(packed, WS_DWARF_TABLES))
         ws_packed_dwarf_fill(packed, WS_DWARF_ENTRIES);
-    return NULL;
 }
 
 void ws_packed_dwarf_prefetch(struct ws_packed_dwarf *packed)
 {
     if (packed->sections[ENTRIES].size <= MAX_PREFETCHED_SIZE && ws_thread_count() > 1)
-        packed->prefetching = pthread_create(&packed->prefetcher, NULL, prefetch, packed) == 0;
+        ws_job_start(&packed->prefetcher, prefetch, packed);
 }
 
 Elf *ws_packed_dwarf_elf(struct ws_packed_dwarf *packed)
 {
-    finish_prefetch(packed);
+    ws_job_wait(&packed->prefetcher);
     return packed->elf;
 }
 
@@ -265,6 +256,14 @@ bool ws_packed_dwarf_fill(struct ws_packed_dwarf *packed, enum ws_dwarf_part par
             return false;
     }
     return true;
+}
+
+struct ws_cursor ws_packed_aranges(const struct ws_packed_dwarf *packed)
+{
+    if (!packed)
+        return (struct ws_cursor){0};
+    const struct packed_section *section = &packed->sections[ARANGES];
+    return (struct ws_cursor){.at = packed->unpacked.bytes + section->at, .left = section->size};
 }
 
 static bool advance(struct ws_packed_dwarf *packed, uint64_t end, bool keep)

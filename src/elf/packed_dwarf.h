@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "elf/image.h"
 
 enum ws_dwarf_part {
@@ -32,6 +33,8 @@ void ws_packed_dwarf_prefetch(struct ws_packed_dwarf *packed);
 Elf *ws_packed_dwarf_elf(struct ws_packed_dwarf *packed);
 /* Fills a part unless it is full. False if it is damaged. Accepts NULL, which is always full. */
 bool ws_packed_dwarf_fill(struct ws_packed_dwarf *packed, enum ws_dwarf_part part);
+/* .debug_aranges, once the tables are filled. Accepts NULL, which has none. */
+struct ws_cursor ws_packed_aranges(const struct ws_packed_dwarf *packed);
 
 /*
  * These make one pass over .debug_info, and fill only some of it. Each goes on from where the last

@@ -139,8 +139,8 @@ static void name_stubs(struct stubs *stubs, const struct ws_section *section,
         const struct ws_span *slot = ws_spans_find(&stubs->slots, entry.r_offset);
         const char *name = slot ? relocation_target(stubs, section, &entry, functions) : NULL;
         if (name)
-            stubs->list.at[slot->id].name =
-                ws_format(stubs->arena, "%.*s@plt", (int)strcspn(name, "@"), name);
+            stubs->list.at[slot->id].name = ws_concat(
+                stubs->arena, ws_copy_span(stubs->arena, name, strcspn(name, "@")), "@plt");
     }
 }
 

@@ -97,6 +97,8 @@ struct ws_error *ws_symbols_error(const struct ws_symbols *symbols)
         if (lists[i]->read)
             WS_TRY(ws_arena_error(&lists[i]->arena));
     }
+    WS_EACH (binary, symbols->binaries)
+        WS_TRY(ws_arena_error(&(*binary)->arena));
     return ws_arena_error(&symbols->arena);
 }
 
@@ -124,14 +126,21 @@ const char *ws_symbols_demangle(struct ws_symbols *symbols, const char *name)
     return symbols->options.no_demangle ? name : ws_demangle(&symbols->arena, name);
 }
 
+static void binary_deinit(void *object)
+{
+    struct ws_binary *binary = object;
+    ws_arena_deinit(&binary->arena);
+}
+
 struct ws_binary *ws_binary_open(struct ws_symbols *symbols, const struct ws_module *module)
 {
-    struct ws_binary *binary = WS_NEW(&symbols->arena, struct ws_binary, 1);
-    if (!binary)
+    struct ws_binary *binary =
+        ws_arena_alloc_object(&symbols->arena, sizeof(*binary), binary_deinit);
+    if (!binary || !WS_APPEND(&symbols->arena, symbols->binaries, binary))
         return NULL;
     *binary = (struct ws_binary){.symbols = symbols, .module = module, .state = WS_BINARY_MISSING};
     binary->extras = binary->tables[WS_FUNCTIONS] = binary->tables[WS_VARIABLES] =
-        (struct ws_symtab){.arena = &symbols->arena, .demangle = !symbols->options.no_demangle};
+        (struct ws_symtab){.arena = &binary->arena, .demangle = !symbols->options.no_demangle};
     if (module->kind == WS_MODULE_KERNEL && !symbols->kernel)
         symbols->kernel = binary;
     return binary;
@@ -139,8 +148,19 @@ struct ws_binary *ws_binary_open(struct ws_symbols *symbols, const struct ws_mod
 
 void ws_binary_prefetch(struct ws_binary *binary)
 {
-    if (binary->module->kind == WS_MODULE_KERNEL && !binary->located)
+    if (binary->module->kind == WS_MODULE_KERNEL && !binary->located) {
         ws_prefetch_kernel(binary);
+    } else if (binary->symbols->options.expects_inlined) {
+        ws_binary_locate(binary);
+        ws_libdw_prefetch(binary->symbols, ws_image_with_dwarf(binary, "info"));
+    }
+}
+
+void ws_prefetch_debug_file(struct ws_symbols *symbols, const struct ws_build_id *id)
+{
+    symbols->prefetched = ws_debug_file_by_build_id(symbols, id);
+    if (ws_image_section(symbols->prefetched, ".debug_info"))
+        ws_libdw_prefetch(symbols, symbols->prefetched);
 }
 
 void ws_binary_locate(struct ws_binary *binary)
@@ -230,18 +250,38 @@ static size_t add_list(struct ws_binary *binary, const struct ws_image *image, u
     return list->size;
 }
 
+bool ws_binary_open_symbols(struct ws_binary *binary)
+{
+    ws_binary_locate(binary);
+    const struct ws_image *image = binary->image;
+    if (image && !binary->symbols_opened) {
+        binary->symbols_opened = true;
+        if (ws_image_section_of_type(image, SHT_SYMTAB))
+            binary->full_symbols = image;
+        else if (ws_image_section_of_type(ws_debug_file(binary), SHT_SYMTAB))
+            binary->full_symbols = binary->debug_image;
+        else
+            binary->mini_symbols = ws_mini_debug_file(binary->symbols, image);
+    }
+    /* Without a demangler, a search may leave a note. */
+    return image && WS_CAN_DEMANGLE;
+}
+
+bool ws_binary_is_stripped(const struct ws_binary *binary)
+{
+    return !binary->full_symbols;
+}
+
 static void add_elf_symbols(struct ws_binary *binary, enum ws_symbol_kind kind)
 {
     const struct ws_image *image = binary->image;
-    size_t size = add_list(binary, image, SHT_SYMTAB, kind);
-    if (!size)
-        size = add_list(binary, ws_debug_file(binary), SHT_SYMTAB, kind);
+    ws_binary_open_symbols(binary);
+    const size_t size = add_list(binary, binary->full_symbols, SHT_SYMTAB, kind);
     /* A full .symtab repeats .dynsym, but a partly stripped one may not. */
     const struct ws_section *exported = ws_image_section_of_type(image, SHT_DYNSYM);
     if (exported && exported->size > size)
         add_list(binary, image, SHT_DYNSYM, kind);
-    if (!size)
-        add_list(binary, ws_mini_debug_file(binary->symbols, image), SHT_SYMTAB, kind);
+    add_list(binary, binary->mini_symbols, SHT_SYMTAB, kind);
     if (!size && kind == WS_FUNCTIONS)
         ws_go_add_functions(image, &binary->tables[kind]);
 }

@@ -30,11 +30,20 @@ const char *ws_symbols_demangle(struct ws_symbols *symbols, const char *name);
 
 /* Call it once for a module, which must outlive `symbols`. NULL only when memory is out. */
 struct ws_binary *ws_binary_open(struct ws_symbols *symbols, const struct ws_module *module);
-/* Starts reading the kernel's symbols on another thread, since the kernel lists them slowly. */
+/* Starts another thread on the kernel's symbols, or on the DWARF if `expects_inlined`. */
 void ws_binary_prefetch(struct ws_binary *binary);
+/* The same for the DWARF of one file, before it is known whether a binary will need it. */
+void ws_prefetch_debug_file(struct ws_symbols *symbols, const struct ws_build_id *id);
 
 /* Finds its files on the first call. The functions below call it themselves. */
 void ws_binary_locate(struct ws_binary *binary);
+/*
+ * Finds the files that have its symbols. If it returns true, ws_binary_address() and
+ * ws_binary_body() change only this binary, and another thread may call them.
+ */
+bool ws_binary_open_symbols(struct ws_binary *binary);
+/* After that, whether none of those files has a full table of symbols. */
+bool ws_binary_is_stripped(const struct ws_binary *binary);
 /* `detail` is NULL, or a clause with the cause and the fix that does not repeat the path. */
 enum ws_binary_state ws_binary_state(struct ws_binary *binary, const char **detail);
 enum ws_architecture ws_binary_architecture(struct ws_binary *binary);

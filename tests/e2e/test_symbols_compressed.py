@@ -76,6 +76,18 @@ def test_expected_and_other_addresses_have_their_lines(tmp_path, command):
     assert sources(compressed(path), expected, asked) == lines
 
 
+def test_a_unit_without_aranges_between_two_that_have_them(tmp_path, plain):
+    sources_of_units = [plain.with_name(f"unit{n}.c") for n in range(4)]
+    tool("clang", "-O2", "-g", "-c", sources_of_units[2], "-o", tmp_path / "unit2.o")
+    sources_of_units[2] = tmp_path / "unit2.o"
+    path = tmp_path / "mixed"
+    tool("gcc", "-O2", "-g", "-no-pie", "-Wl,--build-id", *sources_of_units, "-o", path)
+    assert tool("readelf", "--debug-dump=aranges", path).count("Offset into .debug_info") == 3
+    asked = addresses_of(path, "first_2", "first_3", "first_1")
+    lines = lines_by_addr2line(path, asked, "llvm-addr2line")
+    assert sources(compressed(path), asked[:1], asked) == lines
+
+
 def test_entries_that_dwz_shared_and_that_were_then_compressed(tmp_path, plain):
     one, other = (shutil.copy(plain, tmp_path / name) for name in ("one", "other"))
     tool("dwz", "-m", tmp_path / "shared", "-r", one, other)

@@ -133,9 +133,10 @@ static void add_up(struct adviser *adviser, struct ws_arena *scratch)
     }
 }
 
-static const char *source_of_symbols(struct ws_arena *arena, const char *path)
+static const char *source_of_symbols(struct adviser *adviser, const char *path)
 {
-    const char *package = ws_debug_package_advice(arena, path);
+    struct ws_arena *arena = adviser->arena;
+    const char *package = ws_debug_package_advice(arena, &adviser->binaries->packages, path);
     if (!package)
         return "use a build of it that has symbols, or get its debug file";
     return ws_debuginfod_allowed() ? package : ws_concat(arena, package, ", or add --debuginfod");
@@ -160,7 +161,7 @@ static void advise_on_file(struct adviser *adviser, uint32_t position)
     if (stripped)
         ws_strings_addf(arena, adviser->notes,
                         "%s is stripped, so its functions are named by their addresses; %s.",
-                        module->name, is_users ? rebuild : source_of_symbols(arena, path));
+                        module->name, is_users ? rebuild : source_of_symbols(adviser, path));
     else if (!ws_binary_has_lines(binary))
         ws_strings_addf(arena, adviser->notes, "%s has no source lines; %s.", module->name,
                         rebuild);

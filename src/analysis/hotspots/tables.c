@@ -271,6 +271,8 @@ void ws_tabulate(struct ws_labels *labels, const struct ws_hotspots *hotspots,
     if (shape->children && !(tabulator.sole_rows = WS_NEW(&tabulator.scratch, struct cached_row,
                                                           tabulator.profile->locations.count)))
         return;
+    if (tabulator.by_code)
+        ws_find_sampled_functions(labels->binaries);
     WS_EACH (entry, tabulator.profile->entries) {
         const int column = hotspots->column_of[entry->key.event];
         if (column >= 0)

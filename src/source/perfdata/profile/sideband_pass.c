@@ -27,6 +27,8 @@ static bool was_made_elsewhere(const struct ws_aggregator *aggregator)
 static struct ws_error *open_symbols(struct ws_aggregator *aggregator)
 {
     struct ws_binaries *binaries = aggregator->binaries;
+    ws_complete_module(&aggregator->timeline.modules,
+                       aggregator->profile->modules.at[WS_KERNEL_MODULE]);
     if (binaries->symbols)
         return NULL;
     const struct ws_recording *recording = aggregator->recording;
@@ -34,8 +36,6 @@ static struct ws_error *open_symbols(struct ws_aggregator *aggregator)
                                              .elsewhere = was_made_elsewhere(aggregator),
                                              .written = recording->written,
                                              .no_release = !recording->release};
-    ws_complete_module(&aggregator->timeline.modules,
-                       aggregator->profile->modules.at[WS_KERNEL_MODULE]);
     struct ws_symbol_options options = aggregator->options->symbols;
     if (!options.kallsyms)
         options.kallsyms = recording->kallsyms;
@@ -97,6 +97,9 @@ struct sideband_pass {
     struct ws_records *records;
     /* The kernel's symbols are still to be asked for. */
     bool prefetches;
+    /* The same for the C library, and how many modules have been checked for it. */
+    bool prefetches_libc;
+    size_t known_modules;
     struct ws_error *error;
     /* What other threads read of the file. The first part has no run. */
     struct ws_record_run *runs[WS_MAX_THREADS];
@@ -109,6 +112,23 @@ static void note_kernel_sample(struct sideband_pass *pass)
         return;
     pass->prefetches = false;
     pass->error = prefetch_kernel(pass->aggregator);
+}
+
+/* Nearly every stack has it, and inflating its DWARF takes longer than the rest of a short report.
+ */
+static void look_for_libc(struct sideband_pass *pass)
+{
+    struct ws_aggregator *aggregator = pass->aggregator;
+    while (pass->prefetches_libc && pass->known_modules < aggregator->profile->modules.count) {
+        struct ws_module module = *aggregator->profile->modules.at[pass->known_modules++];
+        if (!ws_skip_prefix(module.name, "libc.so."))
+            continue;
+        pass->prefetches_libc = false;
+        ws_complete_module(&aggregator->timeline.modules, &module);
+        pass->error = open_symbols(aggregator);
+        if (!pass->error)
+            ws_prefetch_debug_file(aggregator->binaries->symbols, &module.build_id);
+    }
 }
 
 static void read_until(struct sideband_pass *pass, uint64_t offset)
@@ -126,6 +146,7 @@ static void read_until(struct sideband_pass *pass, uint64_t offset)
             aggregator->compressed = true;
         if (record.type != PERF_RECORD_SAMPLE) {
             take_other(aggregator, records, &record, ordinal);
+            look_for_libc(pass);
             continue;
         }
         if (pass->prefetches && ws_is_in_kernel(&record))
@@ -207,8 +228,11 @@ struct ws_error *ws_read_sideband(struct ws_aggregator *aggregator)
         .records = {.recording = recording, .observer = aggregator->options->observer},
         .complete = !aggregator->options->stacks && parts < 2};
     /* A pipe may give the kernel's build ID after its samples. */
-    struct sideband_pass pass = {
-        .aggregator = aggregator, .records = &kept->records, .prefetches = !recording->piped};
+    struct sideband_pass pass = {.aggregator = aggregator,
+                                 .records = &kept->records,
+                                 .prefetches = !recording->piped,
+                                 .prefetches_libc = !recording->piped &&
+                                                    aggregator->options->symbols.expects_inlined};
     if (parts > 1)
         scan_in_parts(&pass, parts);
     read_until(&pass, UINT64_MAX);
