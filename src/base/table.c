@@ -123,22 +123,21 @@ uint64_t ws_name_hash(const char *name)
 }
 
 /* Returns the name's row or NULL, and puts the key that the name has or would get in `wanted`. */
-static inline struct ws_name_row *find_name(const ws_name_map *map, const char *name, size_t length,
-                                            bool nocase, struct ws_name_row *wanted)
+static struct ws_name_row *find_name(const ws_name_map *map, const char *name, bool nocase,
+                                     struct ws_name_row *wanted)
 {
-    wanted->key.hash = nocase ? ws_name_hash(name) : ws_hash(name, length);
+    wanted->key.hash = nocase ? ws_name_hash(name) : ws_hash(name, strlen(name));
     for (wanted->key.collision = 0;; wanted->key.collision++) {
         struct ws_name_row *row = WS_FIND_ROW(*map, wanted->key.hash, wanted->key.collision);
-        if (!row || (nocase ? !strcasecmp(row->name, name)
-                            : !strncmp(row->name, name, length) && !row->name[length]))
+        if (!row || (nocase ? strcasecmp(row->name, name) : strcmp(row->name, name)) == 0)
             return row;
     }
 }
 
-static inline int get_name(const ws_name_map *map, const char *name, size_t length, bool nocase)
+static int get_name(const ws_name_map *map, const char *name, bool nocase)
 {
     struct ws_name_row wanted;
-    const struct ws_name_row *row = find_name(map, name, length, nocase, &wanted);
+    const struct ws_name_row *row = find_name(map, name, nocase, &wanted);
     return row ? row->position : -1;
 }
 
@@ -146,7 +145,7 @@ static void set_name(struct ws_arena *arena, ws_name_map *map, const char *name,
                      int position)
 {
     struct ws_name_row wanted = {.name = name, .position = position};
-    struct ws_name_row *row = find_name(map, name, strlen(name), nocase, &wanted);
+    struct ws_name_row *row = find_name(map, name, nocase, &wanted);
     map->table.arena = arena;
     if (!row)
         row = ws_table_add(&map->table, &wanted.key, sizeof(wanted.key), sizeof(wanted));
@@ -156,17 +155,12 @@ static void set_name(struct ws_arena *arena, ws_name_map *map, const char *name,
 
 int ws_name_map_get(const ws_name_map *map, const char *name)
 {
-    return get_name(map, name, strlen(name), false);
-}
-
-int ws_name_map_get_span(const ws_name_map *map, const char *name, size_t length)
-{
-    return get_name(map, name, length, false);
+    return get_name(map, name, false);
 }
 
 int ws_name_map_get_nocase(const ws_name_map *map, const char *name)
 {
-    return get_name(map, name, strlen(name), true);
+    return get_name(map, name, true);
 }
 
 void ws_name_map_set(struct ws_arena *arena, ws_name_map *map, const char *name, int position)

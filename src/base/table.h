@@ -127,7 +127,6 @@ typedef WS_TABLE(struct ws_name_row) ws_name_map;
 
 /* -1 if the name is not there. */
 int ws_name_map_get(const ws_name_map *map, const char *name);
-int ws_name_map_get_span(const ws_name_map *map, const char *name, size_t length);
 int ws_name_map_get_nocase(const ws_name_map *map, const char *name);
 void ws_name_map_set(struct ws_arena *arena, ws_name_map *map, const char *name, int position);
 void ws_name_map_set_nocase(struct ws_arena *arena, ws_name_map *map, const char *name,

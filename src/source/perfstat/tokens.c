@@ -129,25 +129,48 @@ char *ws_start_line(struct ws_tokenizer *tokenizer, struct ws_arena *scratch, co
     return tokenizer->line.at;
 }
 
-static struct ws_token *new_word(struct ws_tokenizer *tokenizer, const char *text, size_t length)
+/* The eight bytes at an offset of padded text, with zeros in the place of any beyond its end. */
+static inline uint64_t bytes_at(const char *text, size_t length, size_t offset)
+{
+    const uint64_t word = ws_load64(text + offset);
+    return length - offset < sizeof(word) ? ws_bits(word, 0, 8 * (unsigned)(length - offset))
+                                          : word;
+}
+
+static struct ws_token *new_word(struct ws_tokenizer *tokenizer, const char *text, size_t length,
+                                 uint64_t hash)
 {
     const bool kept = tokenizer->words.count < MAX_WORDS && length <= MAX_WORD_LENGTH;
     struct ws_arena *arena = kept ? tokenizer->arena : tokenizer->scratch;
     tokenizer->has_uncached_word |= !kept;
-    const char *copy = ws_copy_span(arena, text, length);
+    char *copy = WS_NEW(arena, char, length + 1 + WS_TEXT_PADDING);
     struct ws_token *token = WS_NEW(arena, struct ws_token, 1);
-    if (!token || arena->failed || (kept && !WS_APPEND(arena, tokenizer->words, token)))
+    tokenizer->words.table.arena = tokenizer->arena;
+    if (!copy || !token)
         return &tokenizer->empty;
-    *token = ws_classify(copy);
-    if (kept)
-        ws_name_map_set(arena, &tokenizer->positions, copy, (int)tokenizer->words.count - 1);
+    *token = ws_classify(memcpy(copy, text, length));
+    struct ws_known_word *word = kept ? WS_ROW(arena, tokenizer->words, hash) : NULL;
+    if (word)
+        word->token = token;
     return token;
 }
 
+/* A ws_name_map would take over twice as long, and this runs for most fields of every line. */
 struct ws_token *ws_word_at(struct ws_tokenizer *tokenizer, const char *text, size_t length)
 {
-    const int position = ws_name_map_get_span(&tokenizer->positions, text, length);
-    return position < 0 ? new_word(tokenizer, text, length) : tokenizer->words.at[position];
+    uint64_t hash = length;
+    for (size_t offset = 0; offset < length; offset += sizeof(uint64_t))
+        hash = ws_hash_step(hash, bytes_at(text, length, offset));
+    for (;; hash++) {
+        const struct ws_known_word *word = WS_FIND_ROW(tokenizer->words, hash);
+        if (!word)
+            return new_word(tokenizer, text, length, hash);
+        bool same = word->token->length == length;
+        for (size_t offset = 0; same && offset < length; offset += sizeof(uint64_t))
+            same = ws_load64(word->token->text + offset) == bytes_at(text, length, offset);
+        if (same)
+            return word->token;
+    }
 }
 
 /* A number is put in `room`. */

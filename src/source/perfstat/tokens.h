@@ -85,13 +85,19 @@ static inline bool ws_is_letter(char byte)
 /* A token that refers to the text, and is not remembered. */
 struct ws_token ws_classify(const char *text);
 
+struct ws_known_word {
+    struct {
+        uint64_t hash;
+    } key;
+    struct ws_token *token;
+};
+
 /* Set the arena, which owns the words, and zero the rest. */
 struct ws_tokenizer {
     struct ws_arena *arena;
     /* It owns the current line's other tokens. */
     struct ws_arena *scratch;
-    WS_VEC(struct ws_token *) words;
-    ws_name_map positions;
+    WS_TABLE(struct ws_known_word) words;
     /* Some word of the current line is not in `words`, and is freed with the line. */
     bool has_uncached_word;
     /* A speculative parse had to look an event up, which takes the catalog. */
@@ -105,7 +111,7 @@ struct ws_tokenizer {
 /* Forgets the last line's tokens, and returns a padded copy of this line; NULL if memory is out. */
 char *ws_start_line(struct ws_tokenizer *tokenizer, struct ws_arena *scratch, const char *line,
                     size_t length);
-/* The word for a piece of text. This and the next two give `empty` when memory is out. */
+/* The word for a piece of padded text. This and the next two give `empty` when memory is out. */
 struct ws_token *ws_word_at(struct ws_tokenizer *tokenizer, const char *text, size_t length);
 /* The token for any text. */
 struct ws_token *ws_token_of(struct ws_tokenizer *tokenizer, const char *text);
