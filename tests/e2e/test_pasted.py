@@ -252,7 +252,7 @@ def test_cgroups_named_like_threads_and_events_without_one(tmp_path):
 
 
 @pytest.mark.parametrize("event", ["sched:sched_switch", "clks"])
-@pytest.mark.parametrize("cgroup", ["web", "user.slice", "job-1"])
+@pytest.mark.parametrize("cgroup", ["web", "user.slice", "job-1", "-.mount"])
 def test_a_tracepoint_or_a_named_event_in_a_cgroup(tmp_path, event, cgroup):
     rows = f"{1000:18,}      {'cycles':32} {cgroup}\n{20:18,}      {event:32} {cgroup}\n"
     assert totals(tmp_path, HEADER + rows + FOOTER) == [{"cycles": 1000, event: 20}]

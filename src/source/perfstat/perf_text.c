@@ -182,11 +182,11 @@ static const struct ws_token *take_count(struct words *words)
     return take_joined(words, groups);
 }
 
-/* A cgroup's name begins with a letter, a digit or a slash; an arrow or a bracket does not. */
+/* A cgroup's name begins with a letter, a digit, a slash or systemd's "-."; an arrow does not. */
 static bool starts_remark(const char *word)
 {
     return ws_skip_prefix(word, "//") || ws_skip_prefix(word, "/*") ||
-           !(isalnum((unsigned char)*word) || strchr("/._", *word));
+           !(isalnum((unsigned char)*word) || strchr("/._", *word) || ws_skip_prefix(word, "-."));
 }
 
 /* Whether the first count is padded on its right, as in perf's columns and not in a sentence. */
