@@ -20,6 +20,8 @@ real() {
 
 print_heading "stack copies"
 real python -- /usr/bin/python3 "$bench/parse_library.py" 5
+real "python, compressed" -z -- /usr/bin/python3 "$bench/parse_library.py" 5
+real "python, for half a second" -- /usr/bin/python3 "$bench/parse_library.py" 0.5
 
 # shellcheck disable=SC2016 # They are perl's variables.
 real perl -- perl -e 'my $end = time + 8;
