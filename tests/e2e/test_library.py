@@ -194,6 +194,7 @@ def test_only_the_headers_names_are_visible():
     assert symbols("-D", "--defined-only", SHARED_LIBRARY) == declared | {"WHYSTALL_0.1"}
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers keep code that nothing calls")
 def test_nothing_in_it_can_print_exit_or_signal():
     forbidden = r"stdout|stderr|puts|printf|perror|write|_?exit|abort|__assert.*|raise|kill|sig.*"
     needed = symbols("-D", "-u", SHARED_LIBRARY)

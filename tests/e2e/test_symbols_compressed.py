@@ -140,7 +140,8 @@ def test_a_note_names_the_file_with_a_damaged_section(tmp_path, plain, section, 
     recording = recording_in(tmp_path, path, asked)
     for command in (["report", "--sort", "srcline"], ["report", "--lines"], ["annotate"]):
         done = whystall(*command, "-i", recording)
-        assert " ".join((done.stdout + done.stderr).split()).count(f"{path} is damaged") == 1
+        # A note wraps at a slash as well as at a space.
+        assert "".join((done.stdout + done.stderr).split()).count(f"{path}isdamaged") == 1
 
 
 @pytest.mark.parametrize("method", ["zlib-gabi", "zlib-gnu"])
