@@ -197,10 +197,14 @@ def test_a_saved_result_gives_every_view_of_its_stacks(saved, tmp_path):
 
     assert whole_chains(folded()) >= {"in_callback", "in_thread", "in_child"}
     filtered = folded("--dsos", "callers")
-    assert "in_callback" in whole_chains(filtered) and filtered <= folded()
+    assert "in_callback" in whole_chains(filtered) and filtered.total() < folded().total()
+    # Time without samples is no whole number of periods, so rounding can move a sample.
+    assert set((filtered - folded()).values()) <= {1}
     (result,) = json.loads(whystall("report", "--json", "--children", saved).stdout)["results"]
     rows = {row["name"]: row["children"]["samples"] for row in result["functions"]}
-    assert rows["sort"] == sum(count for stack, count in folded().items() if "sort" in stack)
+    assert rows["sort"] == approx(
+        sum(count for stack, count in folded().items() if "sort" in stack), abs=1
+    )
     whystall("report", "-o", tmp_path / "x.pb.gz", saved)
     assert b"take_signal" in gzip.decompress((tmp_path / "x.pb.gz").read_bytes())
     whystall("report", "-o", tmp_path / "x.html", saved)
