@@ -1,5 +1,7 @@
 #include "base/parallel.h"
 
+#include "base/error.h"
+
 #include <signal.h>
 #include <stdint.h>
 #include <sys/resource.h>
@@ -17,8 +19,7 @@ size_t ws_thread_count(void)
     if (sched_getaffinity(0, sizeof(allowed), allowed) != 0)
         return 1;
     size_t count = (size_t)CPU_COUNT_S(sizeof(allowed), allowed);
-    /* A thread's stack and heap reserve about 100 MB of addresses, and the stack is 8 MB of data.
-     */
+    /* A thread reserves about 100 MB of addresses, of which its 8 MB stack counts as data. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         count = threads_within(limit, 1 << 30, count);
@@ -30,13 +31,12 @@ size_t ws_thread_count(void)
 int ws_start_thread(pthread_t *thread, const pthread_attr_t *attributes,
                     void *(*run)(void *context), void *context)
 {
-    /* A blocked fault would kill the process without running its handler, such as a mapping's
-     * guard. */
+    /* If its signal is blocked, a fault kills the process without running the handler. */
     static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV};
     sigset_t blocked;
     sigset_t before;
     sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof(faults) / sizeof(*faults); i++)
+    for (size_t i = 0; i < WS_LENGTH(faults); i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const int errnum = pthread_create(thread, attributes, run, context);

@@ -18,8 +18,7 @@ struct core_trial {
     bool has_core_events;
     bool impossible;
     int level_1;
-    /* Of candidates that agree, the one with fewer nodes, or more approximate ones, claims least.
-     */
+    /* Among cores that agree, the lowest is chosen: fewer nodes, or more approximate ones. */
     long claim;
     /* The names, values and units of the available nodes. */
     ws_metric_values nodes;

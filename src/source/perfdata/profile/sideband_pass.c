@@ -114,9 +114,8 @@ static void note_kernel_sample(struct sideband_pass *pass)
     pass->error = prefetch_kernel(pass->aggregator);
 }
 
-/* Nearly every stack has it, and inflating its DWARF takes longer than the rest of a short report.
- */
-static void look_for_libc(struct sideband_pass *pass)
+/* Nearly every stack has libc, whose DWARF takes most of a short report's time to inflate. */
+static void prefetch_libc(struct sideband_pass *pass)
 {
     struct ws_aggregator *aggregator = pass->aggregator;
     while (pass->prefetches_libc && pass->known_modules < aggregator->profile->modules.count) {
@@ -146,7 +145,7 @@ static void read_until(struct sideband_pass *pass, uint64_t offset)
             aggregator->compressed = true;
         if (record.type != PERF_RECORD_SAMPLE) {
             take_other(aggregator, records, &record, ordinal);
-            look_for_libc(pass);
+            prefetch_libc(pass);
             continue;
         }
         if (pass->prefetches && ws_is_in_kernel(&record))
